@@ -1,0 +1,82 @@
+"""The one look of every plot. It is applied to each Axes, and leaves matplotlib's settings alone."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+
+from . import text
+
+#: Okabe and Ito's colour-blind-safe palette. An outcome has the same colour in every figure.
+COLOURS = {
+    "succeeded": "#0072B2",
+    "failed": "#D55E00",
+    "timed_out": "#E69F00",
+    "aborted": "#CC79A7",
+    "open": "#BBBBBB",
+}
+OURS, OTHER, INK, ACCENT = COLOURS["succeeded"], "#8C8C8C", "#222222", "#009E73"
+SIZE = (7.2, 3.8)
+MAX_POINTS = 500
+_MINUTES, _HOURS, _DAYS = (1, 2, 5, 10, 15, 30), (1, 2, 3, 6, 12), (1, 2, 5, 10, 30, 100, 365)
+_STEPS = np.concatenate(
+    [[0.001, 0.01, 0.1, 0.2, 0.5], _MINUTES, np.multiply(_MINUTES, 60), np.multiply(_HOURS, 3600), np.multiply(_DAYS, 86400)]
+)
+_LOG_STEPS = (0.001, 0.01, 0.1, 1, 10, 60, 300, 1200, 3600, 4 * 3600, 86400, 7 * 86400, 30 * 86400)
+
+
+def literal(value: object, width: int = 32) -> str:
+    """A user's label, safe from being read as mathematics."""
+    return text.label(value, width).replace("$", r"\$")
+
+
+def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str, height: float = SIZE[1]) -> Axes:
+    """A new Axes, or `ax`, in the house style, with a title that states the finding."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(figsize=(SIZE[0], height), layout="constrained")
+    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    lines = textwrap.fill(text.printable(title), max(24, int(inches * 10.5)))
+    ax.set_title(lines.replace("$", r"\$"), loc="left", fontsize=11, fontweight="bold", color=INK)
+    ax.set(xlabel=literal(xlabel, 90), ylabel=literal(ylabel, 60))
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(OTHER)
+    ax.tick_params(color=OTHER, labelsize=9)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def legend(ax: Axes, **options: Any) -> None:
+    """A frameless legend, by default to the right, where it covers nothing."""
+    ax.legend(frameon=False, fontsize=9, **(options or {"loc": "upper left", "bbox_to_anchor": (1, 1)}))
+
+
+def percent_axis(axis: Any) -> None:
+    """Label an axis of shares in percent."""
+    axis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * share, 4):g}%"))
+
+
+def duration_axis(axis: Any) -> list[float]:
+    """Put round lengths of time on an axis of seconds whose limits are set, and return them."""
+    low, high = sorted(axis.get_view_interval())
+    if axis.get_scale() == "log":
+        ticks = [float(tick) for tick in _LOG_STEPS if low <= tick <= high]
+        ticks = ticks[:: 1 + len(ticks) // 9] if len(ticks) > 1 else [low, high]
+        axis.set_minor_locator(NullLocator())
+    else:
+        steps = _STEPS[high / _STEPS <= 6]
+        ticks = np.arange(0, high * 1.0001, steps[0]) if len(steps) else MaxNLocator(5).tick_values(0, high)
+        ticks = [float(tick) for tick in ticks]
+    axis.set_major_locator(FixedLocator(ticks))
+    axis.set_major_formatter(FuncFormatter(lambda seconds, _: text.duration(seconds)))
+    return ticks
+
+
+def thinned(size: int, most: int = MAX_POINTS) -> np.ndarray:
+    """At most `most` evenly spread positions out of `size`, with the first and the last."""
+    return np.unique(np.linspace(0, size - 1, min(size, most)).round().astype(int))

@@ -1,0 +1,1 @@
+"""Files, DataFrames and database tables to `Runs`."""

@@ -1,0 +1,65 @@
+"""The account of every row that was read: rows in = runs + repeats + rows left out."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+@dataclass
+class Tally:
+    """Every row leaves a table through this class, so that none leaves silently."""
+
+    rows_in: int = 0
+    repeats: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    def leave_out(self, table: pd.DataFrame, rows: pd.Series | np.ndarray, reason: str) -> pd.DataFrame:
+        """`table` without `rows`, which are counted under `reason`."""
+        if not rows.any():
+            return table
+        self.left_out[reason] += int(rows.sum())
+        return table[~rows].reset_index(drop=True)
+
+    def without_repeats(self, table: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+        """One row for each `key`: ended beats open, then the latest end wins. Rows with no id all stay."""
+        suspects = _maybe_repeated(table["run_id"])
+        if not len(suspects):
+            return table
+        key = [name for name in key if name in table]
+        rows = table.iloc[suspects]
+        rank = rows.assign(over=rows["outcome"] != "open").sort_values(
+            ["over", "ended_at", "started_at", "outcome"], ascending=False, kind="stable"
+        )
+        group = rank.groupby(key, dropna=False, observed=True, sort=False).ngroup()
+        losers = group.index[group.duplicated()]
+        if not len(losers):
+            return table
+        self.repeats += len(losers)
+        table = table.copy(deep=False)
+        for name in {"created_at", "started_at"} & set(table):  # a start record and an end record make one run
+            table[name] = table[name].fillna(rank[name].groupby(group).transform("first"))
+        return table.drop(losers).reset_index(drop=True)
+
+    def account(self, kept: int, noun: str = "runs") -> list[str]:
+        """The sum as a note, unless every row was kept."""
+        if self.rows_in == kept:
+            return []
+        reasons = ", ".join(f"{n:,} {reason}" for reason, n in self.left_out.items() if n)
+        note = f"{self.rows_in:,} rows in = {kept:,} {noun} + {self.repeats:,} repeats"
+        note += f" + {self.left_out.total():,} left out" + (f" ({reasons})." if reasons else ".")
+        return [note + " Repeats hint that paging also lost rows." * bool(self.repeats)]
+
+
+def _maybe_repeated(ids: pd.Series) -> np.ndarray:
+    """The positions of all ids that occur more than once."""
+    array = pa.array(ids)
+    if pc.count_distinct(array).as_py() == len(array) - array.null_count:
+        return np.empty(0, int)
+    return np.flatnonzero(ids.duplicated(keep=False) & ids.notna())

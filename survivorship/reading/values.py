@@ -1,0 +1,155 @@
+"""Columns as people write them, to labels, numbers, lengths of time and yes/no answers."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..errors import InputError, quoted
+from .sheet import Sheet, plain
+
+Column = pa.Array | pa.ChunkedArray
+NO_VALUE = ("", "-", "--", "—", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "nil", "\\n", "unknown")
+_NO_LIMIT = ("unlimited", "partition_limit", "invalid", "infinite", "infinity", "inf", "never")
+_YES = ("true", "yes", "y", "t", "1", "pass", "passed", "verified", "wahr", "vrai")
+_NO = ("false", "no", "n", "f", "0", "fail", "failed", "falsch", "faux")
+ANSWERS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0) | {"pending": np.nan, "awaiting": np.nan}
+_CLOCK = re.compile(r"(?:(\d+)(?:-| days?,? ))?(?:(\d+):)?(\d+):(\d+(?:\.\d+)?)")
+
+
+def text(column: Column) -> Column:
+    """Any column as trimmed text."""
+    if pa.types.is_floating(column.type):  # a spreadsheet's 49621857359.0 is an id, not 4.9621857359e+10
+        whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
+        digits = pc.if_else(whole, column, 0).cast(pa.int64()).cast(pa.string())
+        return pc.if_else(whole, digits, column.cast(pa.string()))
+    return pc.utf8_trim_whitespace(column.cast(pa.string()))
+
+
+def distinct(column: Column) -> tuple[np.ndarray, list[str]]:
+    """Each row's index into the column's distinct texts. A missing value is the last, empty, text."""
+    if pa.types.is_dictionary(column.type) or pa.types.is_null(column.type):
+        column = column.cast(pa.string())
+    encoded = pc.dictionary_encode(column)
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    words = [word or "" for word in text(encoded.dictionary).to_pylist()]
+    return encoded.indices.fill_null(len(words)).to_numpy(), [*words, ""]
+
+
+def labels(column: Column) -> pd.Categorical:
+    """A column of labels. Blank ones are missing."""
+    codes, words = distinct(column)
+    merged, names = pd.factorize(np.array([unicodedata.normalize("NFC", w) or None for w in words], object))
+    return pd.Categorical.from_codes(merged[codes], names, validate=False)
+
+
+def _each_distinct(sheet: Sheet, name: str, column: Column, parse: Callable[[str], float], kind: str) -> np.ndarray:
+    codes, words = distinct(column)
+    values = np.full(len(words), np.nan)
+    for i, word in enumerate(words):
+        try:
+            values[i] = np.nan if word.casefold() in NO_VALUE else parse(word)
+        except (ValueError, KeyError, OverflowError):
+            raise sheet.error(f"{quoted(word)} in column {quoted(name)} {kind}", np.argmax(codes == i)) from None
+    return values[codes]
+
+
+def floats(column: Column) -> np.ndarray | None:
+    """The column as floats if it is plainly numeric, else None."""
+    try:
+        column[:200].cast(pa.float64(), safe=False)  # a cast that fails is slow, so try a few rows first
+        return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    except pa.ArrowException:
+        return None
+
+
+def _number_parser(column: Column, whole: bool) -> Callable[[str], float]:
+    """A parser that takes the decimal mark from the values that show it, and refuses `1,234` if none does."""
+
+    def seen(pattern: str) -> bool:
+        return bool(pc.any(pc.match_substring_regex(text(column), pattern)).as_py())
+
+    comma = seen(r"^\D?0,|,(\d\d?|\d{4,})\D*$|\d{4},|\.\d{3},") or (whole and seen(r"^[1-9]\d{0,2}(\.\d{3})+$"))
+    settled = comma or whole or seen(r"\.\d|,\d{3},")
+
+    def parse(word: str) -> float:
+        word = re.sub(r"[\s'’$€£]", "", unicodedata.normalize("NFKC", word)).replace("−", "-")
+        grouped = re.match(rf"-?\d{{1,3}}({'[.]' if comma else ','}\d{{3}})+(?!\d)", word)
+        if "," in word and not comma and not (settled and grouped):
+            raise ValueError
+        if grouped:
+            word = word.replace("." if comma else ",", "")
+        return float(word.replace(",", "."))
+
+    return parse
+
+
+def numbers(sheet: Sheet, name: str, column: Column, whole: bool = False) -> np.ndarray:
+    """Numbers that are zero or more, NaN where blank. `whole` ones may be written `1,234` or `1.234`."""
+    dotted = whole and pa.types.is_string(column.type) and pc.any(pc.match_substring(column, ".")).as_py()
+    values = None if dotted else floats(column)
+    if values is None:
+        kind = "is not a number, or reads two ways. Write it like 1234.5."
+        values = _each_distinct(sheet, name, column, _number_parser(column, whole), kind)
+    bad = (values < 0) | (values > 1e15) | (whole & (values > np.floor(values)))
+    if bad.any():
+        kind = "a whole number" if whole else "a number"
+        raise sheet.error(f"column {quoted(name)} needs {kind} from 0 up, not {values[bad][0]:g}.", bad.argmax())
+    return values
+
+
+def _spelled_seconds(word: str) -> float:
+    if word.casefold() in _NO_LIMIT:
+        return np.nan
+    if clock := _CLOCK.fullmatch(word):
+        return float(np.dot([float(part or 0) for part in clock.groups()], [86400, 3600, 60, 1]))
+    if not re.search(r"\d\s*[a-zµ]", word.casefold()):
+        raise ValueError
+    word = word.upper() if word[0] in "Pp" else re.sub(r"(?<=[a-z]{2})s\b", "", word.casefold()).replace("d", "D")
+    return pd.Timedelta(word.replace("seconD", "s")) / pd.Timedelta(seconds=1)
+
+
+def seconds(sheet: Sheet, name: str, column: Column, unit: float = 1.0) -> np.ndarray:
+    """Lengths of time in seconds, from numbers of `unit` seconds, `1-02:03:04`, `90s` or `PT90S`."""
+    if pa.types.is_duration(column.type):
+        return column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
+    values = None if pa.types.is_temporal(column.type) else floats(column)
+    if values is None:
+        number = _number_parser(column, whole=False)
+
+        def parse(word: str) -> float:
+            return _spelled_seconds(word) if re.search(r"[:a-zA-Z]", word) else number(word) * unit
+
+        kind = "is not a length of time, or reads two ways. Write it like 90.5, 90s or 00:01:30."
+        values, unit = _each_distinct(sheet, name, column, parse, kind), 1.0
+    return np.where(np.abs(values * unit) < 1e11, values * unit, np.nan)
+
+
+def parse_seconds(value: Any) -> float:
+    """An argument such as `"30min"`, a timedelta or a number of seconds, in seconds."""
+    try:
+        if isinstance(value, timedelta | np.timedelta64):
+            length = pd.Timedelta(value).total_seconds()
+        else:
+            length = _spelled_seconds(value.strip()) if re.search(r"[:a-df-zA-Z]", str(value)) else float(value)
+    except (ValueError, TypeError, AttributeError, OverflowError):
+        length = np.nan
+    if not length >= 0:
+        raise InputError(f"{quoted(value)} is not a length of time. Write it like '30min', '2h' or 90 (seconds).")
+    return length
+
+
+def answers(sheet: Sheet, name: str, column: Column) -> pd.arrays.BooleanArray:
+    """A yes/no column, missing where blank."""
+    kind = "is not yes or no. Write true or false, or leave it blank."
+    values = _each_distinct(sheet, name, column, lambda word: ANSWERS[plain(word)], kind)
+    return pd.arrays.BooleanArray(values == 1, np.isnan(values))
