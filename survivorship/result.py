@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SHOWN_ROWS = 20
+#: The group of the rows that have no label.
+NO_LABEL = "(none)"
 
 
 def jsonable(value: Any) -> Any:
@@ -119,7 +121,9 @@ class Grouped(Result, Mapping[Any, R], Generic[R]):
 
     def to_frame(self) -> pd.DataFrame:
         """One row a group, with the main figures of its answer."""
-        frame = pd.DataFrame([{name: getattr(r, name) for name in self._headline} for r in self.groups.values()])
+        frame = pd.DataFrame(
+            [{name: getattr(r, name) for name in self._headline} for r in self.groups.values()]
+        )
         frame.insert(0, self.by, list(self.groups), allow_duplicates=True)
         return frame
 
@@ -139,7 +143,16 @@ class Grouped(Result, Mapping[Any, R], Generic[R]):
 def without_footer(result: Result) -> dict[str, Any]:
     """A result's dict without `as_of` and `notes`, for a place that states them once."""
     whole = result.to_dict()
-    return whole if isinstance(result, Grouped) else {k: v for k, v in whole.items() if k not in ("as_of", "notes")}
+    return (
+        whole
+        if isinstance(result, Grouped)
+        else {k: v for k, v in whole.items() if k not in ("as_of", "notes")}
+    )
+
+
+def ratio(top: float, bottom: float) -> float:
+    """`top / bottom`, or NaN when there is nothing to divide by."""
+    return float(top / bottom) if bottom > 0 else np.nan
 
 
 def share(value: float, name: str) -> float:

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from .display import text
 from .errors import InputError, quoted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 OUTCOMES = ("succeeded", "failed", "timed_out", "aborted", "open")
 PHASES = ("queued", "running", "stopping", "unverified")
 TIMES = ("created_at", "started_at", "ended_at")
-_KNOWN_AT_THE_END = ("error", "cost", "verified", "evaluator", "end_state")
+_KNOWN_AT_THE_END = ("error", "cost", "verified", "evaluator")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,14 +43,22 @@ class Runs:
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in self.counts.items() if n)
-        when = "" if self.as_of is None else f" as of {self.as_of:%Y-%m-%d %H:%M:%S %Z}"
-        return "\n".join([f"{len(self):,} runs{when}: {counts}", *(f"Note: {n}" for n in self.notes)])
+        when = "" if self.as_of is None else f" as of {text.moment(self.as_of)}"
+        notes = [f"Note: {text.printable(note)}" for note in self.notes]
+        return "\n".join([f"{text.counted(len(self), 'run')}{when}: {counts}", *notes])
 
     @property
     def counts(self) -> dict[str, int]:
         """The number of runs of each outcome, before any sampling weight."""
         sums = np.bincount(self.table["outcome"].cat.codes, self.table.get("count"), len(OUTCOMES))
         return {name: int(n) for name, n in zip(OUTCOMES, sums, strict=True)}
+
+    def plot(self, ax: Axes | None = None, *, from_start: bool = False) -> Axes:
+        """Each run as a line: on a calendar, or with `from_start` all from a common start."""
+        from .display import curves
+
+        self.need_rows("Drawing runs")
+        return curves.lifelines(self.table, self.as_of, from_start, ax)
 
     def need_rows(self, question: str) -> None:
         """Refuse a question about single runs when a database has returned only counts."""
@@ -71,8 +83,8 @@ class Runs:
         times = self.table[[name for name in TIMES if name in self.table]]
         existed = (times <= when).any(axis=1)
         if not existed.any():
-            raise InputError(f"No run had been created by {when:%Y-%m-%d %H:%M:%S %Z}. Choose a later time.")
-        note = f"Rewound to {when:%Y-%m-%d %H:%M:%S %Z}: later runs are left out and later ends are undone."
+            raise InputError(f"No run had been created by {text.moment(when)}. Choose a later time.")
+        note = f"Rewound to {text.moment(when)}: later runs are left out and later ends are undone."
         if undated := int(times.isna().all(axis=1).sum()):
             note += f" So are {undated:,} runs that have no time to place them by."
         return Runs(aged(_reopened(self.table[existed], when), when), when, [*self.notes, note])

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.transforms import offset_copy
 
 from . import text
 
@@ -20,11 +22,17 @@ COLOURS = {
     "open": "#BBBBBB",
 }
 OURS, OTHER, INK, ACCENT = COLOURS["succeeded"], "#8C8C8C", "#222222", "#009E73"
-SIZE = (7.2, 3.8)
+SIZE = (6.6, 4.0)
 MAX_POINTS = 500
 _MINUTES, _HOURS, _DAYS = (1, 2, 5, 10, 15, 30), (1, 2, 3, 6, 12), (1, 2, 5, 10, 30, 100, 365)
 _STEPS = np.concatenate(
-    [[0.001, 0.01, 0.1, 0.2, 0.5], _MINUTES, np.multiply(_MINUTES, 60), np.multiply(_HOURS, 3600), np.multiply(_DAYS, 86400)]
+    [
+        [0.001, 0.01, 0.1, 0.2, 0.5],
+        _MINUTES,
+        np.multiply(_MINUTES, 60),
+        np.multiply(_HOURS, 3600),
+        np.multiply(_DAYS, 86400),
+    ]
 )
 _LOG_STEPS = (0.001, 0.01, 0.1, 1, 10, 60, 300, 1200, 3600, 4 * 3600, 86400, 7 * 86400, 30 * 86400)
 
@@ -51,9 +59,18 @@ def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str, height: float = 
     return ax
 
 
-def legend(ax: Axes, **options: Any) -> None:
-    """A frameless legend, by default to the right, where it covers nothing."""
-    ax.legend(frameon=False, fontsize=9, **(options or {"loc": "upper left", "bbox_to_anchor": (1, 1)}))
+def legend(ax: Axes, columns: int = 3, below: float = 38) -> None:
+    """A frameless legend some points under the Axes, where it covers nothing."""
+    handles, labels = ax.get_legend_handles_labels()
+    if handles:
+        under = offset_copy(ax.transAxes, ax.figure, y=-below, units="points")  # type: ignore[arg-type]
+        place = {
+            "loc": "upper center",
+            "bbox_to_anchor": (0.5, 0),
+            "bbox_transform": under,
+            "borderaxespad": 0,
+        }
+        ax.legend(handles, labels, frameon=False, fontsize=9, ncols=columns, columnspacing=1.2, **place)
 
 
 def percent_axis(axis: Any) -> None:
@@ -80,3 +97,10 @@ def duration_axis(axis: Any) -> list[float]:
 def thinned(size: int, most: int = MAX_POINTS) -> np.ndarray:
     """At most `most` evenly spread positions out of `size`, with the first and the last."""
     return np.unique(np.linspace(0, size - 1, min(size, most)).round().astype(int))
+
+
+def date_axis(ax: Axes, zone: Any) -> None:
+    """Put calendar times in `zone` on the x axis."""
+    locator = AutoDateLocator(zone, minticks=3, maxticks=8)
+    ax.xaxis.set_major_locator(locator)
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, zone))

@@ -44,6 +44,10 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" if abs(value) >= 1e-4 else "0"
 
 
+def yes_no(value: object) -> str:
+    return "yes" if value else "no"
+
+
 def counted(n: float, noun: str) -> str:
     """`1 run`, `2 runs`."""
     return f"{number(n)} {noun}{'' if n == 1 else 'es' if noun.endswith('ss') else 's'}"
@@ -75,7 +79,7 @@ def _cell(value: Any, formatter: Format | None) -> str:
     if formatter:
         return formatter(value)
     if pd.api.types.is_bool(value):
-        return "yes" if value else "no"
+        return yes_no(value)
     if isinstance(value, pd.Timestamp):
         return f"{value:%Y-%m-%d %H:%M}"
     return number(value) if pd.api.types.is_number(value) else label(value)

@@ -60,12 +60,19 @@ def read_delimited(data: Any, origin: str, known: Collection[str]) -> Sheet:
             return list(reader)
         except csv.Error as error:
             place = f"{origin}, line {top + 1 + reader.line_num}"
-            raise InputError(f"{place}: broken quoting ({error}). Is the file cut off? Export it again.") from None
+            raise InputError(
+                f"{place}: broken quoting ({error}). Is the file cut off? Export it again."
+            ) from None
 
     table = None if unpaired or spaced else _by_arrow(body, separator, len(headers), wanted, has_quotes)
     if table is None:
         grid = rows()
-        if grid and data[-1:] not in b"\r\n" and "".join(grid[-1]).strip("` ") and len(grid[-1]) < len(headers):
+        if (
+            grid
+            and data[-1:] not in b"\r\n"
+            and "".join(grid[-1]).strip("` ")
+            and len(grid[-1]) < len(headers)
+        ):
             raise InputError(f"{origin}, line {top + 1 + len(grid)}: too few fields. {_CUT_OFF}")
         if bare:
             grid = [[*row[: len(headers) - 1], "|".join(row[len(headers) - 1 :])] for row in grid]
@@ -84,7 +91,9 @@ def _by_arrow(body: pa.Buffer, separator: str, width: int, wanted: dict[str, int
         return pyarrow.csv.read_csv(
             pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=[str(i) for i in range(width)], block_size=2**22),
-            pyarrow.csv.ParseOptions(separator, quote_char='"' if quotes else False, newlines_in_values=quotes),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, quote_char='"' if quotes else False, newlines_in_values=quotes
+            ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
                 include_columns=names,

@@ -94,6 +94,12 @@ class Sheet:
             values = [r.get(other) if v is None else v for v, r in zip(values, self.records, strict=True)]
         return as_array(values)
 
+    def as_records(self) -> list[dict[str, Any]]:
+        """The rows as dicts. A table's keys are its headers in lower case."""
+        if self.records is not None:
+            return self.records
+        return pa.table({name.lower(): column for name, column in self.columns.items()}).to_pylist()
+
     def error(self, problem: str, row: int | None = None) -> InputError:
         """An error that names this source and, if given, the place of a row."""
         place = "" if row is None else f", {self.place(int(row))}"

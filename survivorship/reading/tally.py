@@ -10,6 +10,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..runs import OUTCOMES
+
+
+def over(table: pd.DataFrame) -> pd.Series:
+    """Which rows have ended. The status decides that, never the times."""
+    return table["meaning"].cat.codes < OUTCOMES.index("open")
+
 
 @dataclass
 class Tally:
@@ -34,8 +41,8 @@ class Tally:
             return table
         key = [name for name in key if name in table]
         rows = table.iloc[suspects]
-        rank = rows.assign(over=rows["outcome"] != "open").sort_values(
-            ["over", "ended_at", "started_at", "outcome"], ascending=False, kind="stable"
+        rank = rows.assign(over=over(rows)).sort_values(
+            ["over", "ended_at", "started_at", "meaning"], ascending=False, kind="stable"
         )
         group = rank.groupby(key, dropna=False, observed=True, sort=False).ngroup()
         losers = group.index[group.duplicated()]
@@ -43,7 +50,9 @@ class Tally:
             return table
         self.repeats += len(losers)
         table = table.copy(deep=False)
-        for name in {"created_at", "started_at"} & set(table):  # a start record and an end record make one run
+        for name in {"created_at", "started_at"} & set(
+            table
+        ):  # a start record and an end record make one run
             table[name] = table[name].fillna(rank[name].groupby(group).transform("first"))
         return table.drop(losers).reset_index(drop=True)
 
@@ -63,3 +72,18 @@ def _maybe_repeated(ids: pd.Series) -> np.ndarray:
     if pc.count_distinct(array).as_py() == len(array) - array.null_count:
         return np.empty(0, int)
     return np.flatnonzero(ids.duplicated(keep=False) & ids.notna())
+
+
+def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """The frames one after another, each column keeping its type where some frames lack it."""
+    if len(frames) == 1:
+        return frames[0]
+    table = pd.concat([frame.loc[:, frame.notna().any()] for frame in frames], ignore_index=True)
+    for name, kind in {name: kind for frame in frames for name, kind in frame.dtypes.items()}.items():
+        if name not in table:
+            table[name] = pd.Series(None, table.index, kind)
+        elif table[name].dtype == object or (
+            isinstance(kind, pd.CategoricalDtype) and table[name].dtype != "category"
+        ):
+            table[name] = table[name].astype(object).map(str, na_action="ignore").astype("category")
+    return table

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
@@ -18,7 +19,7 @@ from .values import NO_VALUE, Column, floats, text
 _NAT = np.datetime64("NaT", "us")
 #: Year 1, epoch zero in any zone, and year 9999 all stand for "no time".
 EARLIEST, LATEST = np.datetime64("1970-01-02", "us"), np.datetime64("2200-01-01", "us")
-_TWO_WAYS = r"^(?P<first>\d\d?)[/.-](?P<second>\d\d?)[/.-](?P<year>\d{4}|\d\d)\b"
+_TWO_WAYS = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b"
 _ZONED = r"\d:\d\d.*(Z|[+-]\d\d(:?\d\d)?)$|T\d{6}.*Z$"
 _TIDY = (  # what Arrow's ISO parser would stumble on
     (r"(\.\d{6})\d+", r"\1"),
@@ -44,7 +45,9 @@ class Clock:
             if self.timezone is not None:
                 ZoneInfo(self.timezone)
         except (KeyError, ValueError, OSError, TypeError):
-            raise InputError(f"Unknown timezone {quoted(self.timezone)}. Use a name like Europe/Berlin.") from None
+            raise InputError(
+                f"Unknown timezone {quoted(self.timezone)}. Use a name like Europe/Berlin."
+            ) from None
 
     def read(self, sheet: Sheet, columns: dict[str, Column], utc: bool = False) -> dict[str, pd.Series]:
         """Parse the time columns of a sheet. With `utc`, the system says that no zone means UTC."""
@@ -77,22 +80,29 @@ class Clock:
     def notes(self) -> list[str]:
         """What was assumed about zones."""
         if False in self.seen and not self.timezone:
-            return ["Times have no zone and were read as UTC. If the clocks changed meanwhile, give timezone=."]
+            return [
+                "Times have no zone and were read as UTC. If the clocks changed meanwhile, give timezone=."
+            ]
         return []
 
     def _order(self, sheet: Sheet, columns: dict[str, Column]) -> bool:
         """Whether dates like 03/04/2026 put the day first, as the user or any unambiguous one shows."""
         if self.day_first is not None:
             return self.day_first
-        dates = pd.concat([pc.extract_regex(c, _TWO_WAYS).drop_null().unique().to_pandas() for c in columns.values()])
-        pairs = [(int(date["first"]), int(date["second"]), date["year"]) for date in dates]
+        starts = [pc.utf8_slice_codeunits(column, 0, 11).unique().drop_null() for column in columns.values()]
+        dates = [re.match(_TWO_WAYS, start) for column in starts for start in column.to_pylist()]
+        pairs = [(int(date[1]), int(date[2]), date[3]) for date in dates if date]
         day_first, month_first = (any(pair[i] > 12 for pair in pairs) for i in (0, 1))
         doubtful = next((pair for pair in pairs if pair[0] != pair[1]), None)
         if doubtful and day_first == month_first:
-            cause = "dates put the day first in some rows and the month in others" if day_first else (
-                "a date such as {:02}/{:02}/{} reads as both day-month and month-day".format(*doubtful)
+            cause = (
+                "dates put the day first in some rows and the month in others"
+                if day_first
+                else ("a date such as {:02}/{:02}/{} reads as both day-month and month-day".format(*doubtful))
             )
-            raise sheet.error(f"{cause}. Say which with day_first=True or False (--day-first, --month-first).")
+            raise sheet.error(
+                f"{cause}. Say which with day_first=True or False (--day-first, --month-first)."
+            )
         return day_first
 
 
@@ -164,7 +174,9 @@ def _spelled(
     epochs, has_zone = _counted(sheet, name, digits.to_numpy(zero_copy_only=False))
     values[counted] = epochs[counted]
     # Without a year pandas would assume today, and it would ignore a zone name such as CEST.
-    dated = matches(r"\d{4}|\d-[A-Za-z]{3}-\d\d") & ~counted & ~matches(r"\d.* [A-Z]{1,3}[A-Z]T\b|^\d{4}-\d\d?$")
+    dated = (
+        matches(r"\d{4}|\d-[A-Za-z]{3}-\d\d") & ~counted & ~matches(r"\d.* [A-Z]{1,3}[A-Z]T\b|^\d{4}-\d\d?$")
+    )
     for rows, zone in ((dated & zoned, True), (dated & ~zoned, False)):
         stamps = _stamps(column.filter(rows), zone)
         values[rows] = _by_pandas(column.filter(rows).to_pandas()) if stamps is None else stamps

@@ -29,7 +29,11 @@ _ATTRIBUTES = {
     "error": ("error.type",),
     "finish_reason": ("gen_ai.response.finish_reasons", "gen_ai.completion.0.finish_reason"),
     "max_tokens": ("gen_ai.request.max_tokens",),
-    "output_tokens": ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+    "output_tokens": (
+        "gen_ai.usage.output_tokens",
+        "gen_ai.usage.completion_tokens",
+        "llm.token_count.completion",
+    ),
     "reasoning_tokens": (
         "gen_ai.usage.reasoning.output_tokens",
         "gen_ai.usage.output_tokens.reasoning",
@@ -51,7 +55,11 @@ _LANGFUSE = {
     "version": ("version", "release"),
     "model": ("model", "providedModelName"),
     "finish_reason": ("modelParameters.finishReason",),
-    "max_tokens": ("modelParameters.max_completion_tokens", "modelParameters.max_tokens", "modelParameters.maxTokens"),
+    "max_tokens": (
+        "modelParameters.max_completion_tokens",
+        "modelParameters.max_tokens",
+        "modelParameters.maxTokens",
+    ),
     "output_tokens": ("usageDetails.output", "outputUsage"),
     "reasoning_tokens": ("usageDetails.output_reasoning_tokens",),
     "input_tokens": ("usageDetails.input",),
@@ -62,7 +70,15 @@ _BATCHES = ("resourceSpans", "resource_spans", "batches")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
 #: The fields that a loader must keep for `is_trace` and `read_spans`.
 FIELDS = (*_BATCHES, "timestamp", *(path for paths in _LANGFUSE.values() for path in paths))
-_NUMBERS = ("max_tokens", "output_tokens", "reasoning_tokens", "input_tokens", "total_tokens", "cost", "weight")
+_NUMBERS = (
+    "max_tokens",
+    "output_tokens",
+    "reasoning_tokens",
+    "input_tokens",
+    "total_tokens",
+    "cost",
+    "weight",
+)
 _COLUMNS = list(dict.fromkeys([*_LANGFUSE, *_ATTRIBUTES, "remote", "weight"]))
 _REMOTE_PARENT = 0x300
 
@@ -88,12 +104,18 @@ def read_spans(sheets: list[Sheet], clock: Clock, extra: dict[str, str] | None =
             except (AttributeError, TypeError, ValueError, KeyError):
                 raise sheet.error("the spans do not have the OTLP/JSON layout. Export them again.") from None
             sheet = Sheet(sheet.origin, records=rows, place=lambda i: f"span {i + 1}")
-        paths = {n: (n,) for n in [*_COLUMNS, *extra]} if otlp else _LANGFUSE | {k: (v,) for k, v in extra.items()}
+        paths = (
+            {n: (n,) for n in [*_COLUMNS, *extra]}
+            if otlp
+            else _LANGFUSE | {k: (v,) for k, v in extra.items()}
+        )
         found = {name: column for name in paths if (column := sheet.get(*paths[name])) is not None}
         times = {name: found.pop(name, as_array([None] * len(sheet))) for name in ("start", "end")}
         frame = pd.DataFrame(clock.read(sheet, times, utc=True))
         for name, column in found.items():
-            frame[name] = numbers(sheet, name, column) if name in _NUMBERS else np.asarray(labels(column), object)
+            frame[name] = (
+                numbers(sheet, name, column) if name in _NUMBERS else np.asarray(labels(column), object)
+            )
         frames.append(frame)
     spans = pd.concat(frames, ignore_index=True)
     for name in {*_COLUMNS, *extra} - set(spans):
@@ -111,7 +133,9 @@ def _otlp_spans(record: dict[str, Any], wanted: dict[str, tuple[str, ...]]) -> I
     ranks = {key: (ours, rank) for ours, keys in wanted.items() for rank, key in enumerate(keys)}
 
     def attributes(holder: dict[str, Any]) -> dict[str, Any]:
-        found = [(*ranks[a["key"]], a.get("value")) for a in holder.get("attributes") or () if a["key"] in ranks]
+        found = [
+            (*ranks[a["key"]], a.get("value")) for a in holder.get("attributes") or () if a["key"] in ranks
+        ]
         return {ours: _scalar(value) for ours, _, value in sorted(found, key=lambda item: -item[1])}
 
     for batch in _children(record, _BATCHES):
@@ -149,15 +173,22 @@ def _adjusted_count(state: str | None) -> float | None:
     return 2**56 / (2**56 - int(threshold[1].ljust(14, "0"), 16)) if threshold else None
 
 
+def without_repeated(spans: pd.DataFrame, tally: Tally) -> pd.DataFrame:
+    """Each span once, in order of start. Of repeats, the one that ended wins."""
+    spans = spans.sort_values("end", na_position="first", kind="stable")
+    repeated = spans.duplicated(["trace", "span"], keep="last") & spans["span"].notna()
+    tally.repeats += int(repeated.sum())
+    return spans[~repeated].sort_values(["start", "span"], ignore_index=True)
+
+
 def runs_from_spans(spans: pd.DataFrame, tally: Tally, extra: dict[str, str]) -> Sheet:
     """One row a trace. A span is exported only when it ends, so a trace with no root is an open run."""
     tally.rows_in += len(spans)
-    spans = spans.sort_values(["end"], na_position="first", kind="stable")
-    repeated = spans.duplicated(["trace", "span"], keep="last") & spans["span"].notna()
-    tally.repeats += int(repeated.sum())
-    spans = spans[~repeated].sort_values(["start", "span"], ignore_index=True)
+    spans = without_repeated(spans, tally)
 
-    known = pd.MultiIndex.from_frame(spans[["trace", "parent"]]).isin(pd.MultiIndex.from_frame(spans[["trace", "span"]]))
+    known = pd.MultiIndex.from_frame(spans[["trace", "parent"]]).isin(
+        pd.MultiIndex.from_frame(spans[["trace", "span"]])
+    )
     flagged = spans["root"].astype(str).str.lower() == "true"
     root = (spans["parent"].isna() | flagged) & ~((spans["operation"] == "EVENT") & spans["end"].isna())
     orphan = spans["parent"].notna() & ~known & ~flagged
@@ -167,14 +198,21 @@ def runs_from_spans(spans: pd.DataFrame, tally: Tally, extra: dict[str, str]) ->
     spans = spans.assign(is_root=root).sort_values("is_root", ascending=False, kind="stable")
 
     traces, roots = spans.groupby("trace"), spans[spans["is_root"]].groupby("trace")
-    first = traces[list(dict.fromkeys(["workflow", "service", "version", "release", "model", "weight", *extra]))].first()
+    first = traces[
+        list(dict.fromkeys(["workflow", "service", "version", "release", "model", "weight", *extra]))
+    ].first()
     ended = roots["end"].max().where(roots["end"].count() == roots.size()).reindex(first.index)
     errors = spans[spans["level"] == "ERROR"]
     failed = first.index.isin(errors["trace"][errors["is_root"]])
     error = errors.groupby("trace")["error"].first().reindex(first.index).where(failed).astype(object)
     cause = error.map(lambda name: str(name).lower())
     status = np.select(
-        [ended.isna(), ~failed, cause.str.contains("timeout|timed.?out|deadline"), cause.str.contains("cancel")],
+        [
+            ended.isna(),
+            ~failed,
+            cause.str.contains("timeout|timed.?out|deadline"),
+            cause.str.contains("cancel"),
+        ],
         ["running", "succeeded", "timed_out", "aborted"],
         "failed",
     )
@@ -189,7 +227,7 @@ def runs_from_spans(spans: pd.DataFrame, tally: Tally, extra: dict[str, str]) ->
         "model": first["model"],
         "error": error,
         "cost": traces["cost"].sum(min_count=1),
-        "weight": first["weight"].fillna(1.0).where(first["weight"].notna().any()),
+        "weight": first["weight"],
     } | {name: first[name] for name in extra}
 
     tally.left_out["child spans"] += len(spans) - len(first)
@@ -199,6 +237,4 @@ def runs_from_spans(spans: pd.DataFrame, tally: Tally, extra: dict[str, str]) ->
         f"first child; {orphans:,} spans are orphans (their parent is missing). "
         "A run with no finished span cannot be seen at all, so there may be more open runs."
     )
-    if 0 < (unweighted := int(first["weight"].isna().sum())) < len(first):
-        tally.notes.append(f"{unweighted:,} traces carry no sampling threshold (ot=th:) and count once each.")
     return Sheet("the traces", {name: as_array(values) for name, values in run.items()}, headers=list(run))

@@ -17,7 +17,23 @@ from ..errors import InputError, quoted
 from .sheet import Sheet, plain
 
 Column = pa.Array | pa.ChunkedArray
-NO_VALUE = ("", "-", "--", "—", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "nil", "\\n", "unknown")
+NO_VALUE = (
+    "",
+    "-",
+    "--",
+    "—",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "nat",
+    "<na>",
+    "null",
+    "none",
+    "nil",
+    "\\n",
+    "unknown",
+)
 _NO_LIMIT = ("unlimited", "partition_limit", "invalid", "infinite", "infinity", "inf", "never")
 _YES = ("true", "yes", "y", "t", "1", "pass", "passed", "verified", "wahr", "vrai")
 _NO = ("false", "no", "n", "f", "0", "fail", "failed", "falsch", "faux")
@@ -52,14 +68,18 @@ def labels(column: Column) -> pd.Categorical:
     return pd.Categorical.from_codes(merged[codes], names, validate=False)
 
 
-def _each_distinct(sheet: Sheet, name: str, column: Column, parse: Callable[[str], float], kind: str) -> np.ndarray:
+def _each_distinct(
+    sheet: Sheet, name: str, column: Column, parse: Callable[[str], float], kind: str
+) -> np.ndarray:
     codes, words = distinct(column)
     values = np.full(len(words), np.nan)
     for i, word in enumerate(words):
         try:
             values[i] = np.nan if word.casefold() in NO_VALUE else parse(word)
         except (ValueError, KeyError, OverflowError):
-            raise sheet.error(f"{quoted(word)} in column {quoted(name)} {kind}", np.argmax(codes == i)) from None
+            raise sheet.error(
+                f"{quoted(word)} in column {quoted(name)} {kind}", np.argmax(codes == i)
+            ) from None
     return values[codes]
 
 
@@ -78,7 +98,9 @@ def _number_parser(column: Column, whole: bool) -> Callable[[str], float]:
     def seen(pattern: str) -> bool:
         return bool(pc.any(pc.match_substring_regex(text(column), pattern)).as_py())
 
-    comma = seen(r"^\D?0,|,(\d\d?|\d{4,})\D*$|\d{4},|\.\d{3},") or (whole and seen(r"^[1-9]\d{0,2}(\.\d{3})+$"))
+    comma = seen(r"^\D?0,|,(\d\d?|\d{4,})\D*$|\d{4},|\.\d{3},") or (
+        whole and seen(r"^[1-9]\d{0,2}(\.\d{3})+$")
+    )
     settled = comma or whole or seen(r"\.\d|,\d{3},")
 
     def parse(word: str) -> float:
@@ -103,7 +125,9 @@ def numbers(sheet: Sheet, name: str, column: Column, whole: bool = False) -> np.
     bad = (values < 0) | (values > 1e15) | (whole & (values > np.floor(values)))
     if bad.any():
         kind = "a whole number" if whole else "a number"
-        raise sheet.error(f"column {quoted(name)} needs {kind} from 0 up, not {values[bad][0]:g}.", bad.argmax())
+        raise sheet.error(
+            f"column {quoted(name)} needs {kind} from 0 up, not {values[bad][0]:g}.", bad.argmax()
+        )
     return values
 
 
@@ -114,7 +138,11 @@ def _spelled_seconds(word: str) -> float:
         return float(np.dot([float(part or 0) for part in clock.groups()], [86400, 3600, 60, 1]))
     if not re.search(r"\d\s*[a-zµ]", word.casefold()):
         raise ValueError
-    word = word.upper() if word[0] in "Pp" else re.sub(r"(?<=[a-z]{2})s\b", "", word.casefold()).replace("d", "D")
+    word = (
+        word.upper()
+        if word[0] in "Pp"
+        else re.sub(r"(?<=[a-z]{2})s\b", "", word.casefold()).replace("d", "D")
+    )
     return pd.Timedelta(word.replace("seconD", "s")) / pd.Timedelta(seconds=1)
 
 
@@ -140,11 +168,15 @@ def parse_seconds(value: Any) -> float:
         if isinstance(value, timedelta | np.timedelta64):
             length = pd.Timedelta(value).total_seconds()
         else:
-            length = _spelled_seconds(value.strip()) if re.search(r"[:a-df-zA-Z]", str(value)) else float(value)
+            length = (
+                _spelled_seconds(value.strip()) if re.search(r"[:a-df-zA-Z]", str(value)) else float(value)
+            )
     except (ValueError, TypeError, AttributeError, OverflowError):
         length = np.nan
     if not length >= 0:
-        raise InputError(f"{quoted(value)} is not a length of time. Write it like '30min', '2h' or 90 (seconds).")
+        raise InputError(
+            f"{quoted(value)} is not a length of time. Write it like '30min', '2h' or 90 (seconds)."
+        )
     return length
 
 
@@ -152,4 +184,14 @@ def answers(sheet: Sheet, name: str, column: Column) -> pd.arrays.BooleanArray:
     """A yes/no column, missing where blank."""
     kind = "is not yes or no. Write true or false, or leave it blank."
     values = _each_distinct(sheet, name, column, lambda word: ANSWERS[plain(word)], kind)
+    return pd.arrays.BooleanArray(values == 1, np.isnan(values))
+
+
+def labels_or_answers(column: Column) -> pd.Categorical | pd.arrays.BooleanArray:
+    """A column of the user's own: yes/no if that is all it holds, and labels otherwise."""
+    found = labels(column)
+    words = [plain(word) for word in found.categories]
+    if not words or not set(words) <= {"true", "false", "yes", "no", "y", "n", "1", "0"}:
+        return found
+    values = np.array([*(ANSWERS[word] for word in words), np.nan])[found.codes]
     return pd.arrays.BooleanArray(values == 1, np.isnan(values))

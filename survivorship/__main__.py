@@ -1,0 +1,5 @@
+"""`python -m survivorship` is the `survivorship` command."""
+
+from .cli import main
+
+main()

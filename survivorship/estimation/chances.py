@@ -1,0 +1,90 @@
+"""Each open run's chance: judged by the runs like it, and shrunk towards the pool."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .incidence import CENSORED, divide
+from .sample import OWN_STRATUM, Sample
+from .tail import Tail
+
+#: The pool counts as this many runs of a group's own.
+PRIOR_RUNS = 4
+#: The age of a run that has not started, or whose start is unknown: before everything.
+NOT_STARTED = -1.0
+#: A function of a sample and some open runs (by position among all open runs), with a row for each run.
+Measure = Callable[[Sample, np.ndarray], np.ndarray]
+
+
+def chances(sample: Sample, ages: np.ndarray, within: np.ndarray | float = np.inf) -> np.ndarray:
+    """For each open run, its chance of success within some more seconds: our guess, at least and at most."""
+    by = ages + within
+
+    def measure(group: Sample, runs: np.ndarray) -> np.ndarray:
+        age = ages[runs]
+        oldest, fifth = (_under(tail, group, age, by[runs]) for tail in group.tails)
+        fifth = np.where((age > 2 * group.tails[1].age)[:, None], oldest, fifth)  # the strays themselves
+        guess = (oldest if group.tail is group.tails[0] else fifth)[:, 0]
+        return np.column_stack([guess, np.minimum(oldest, fifth)[:, 1], np.maximum(oldest, fifth)[:, 2]])
+
+    found = shrunk(sample, ages, measure).clip(0, 1)
+    return np.column_stack([found[:, 0], found.min(axis=1), found.max(axis=1)])
+
+
+def _under(tail: Tail, sample: Sample, age: np.ndarray, by: np.ndarray) -> np.ndarray:
+    """(F(by) - F(age)) / S(age), with three credits for the tail: our guess, none, and the most."""
+    table, now = sample.incidence, np.minimum(age, tail.age)
+    seen = table.at(sample.successes, np.minimum(by, tail.age)) - table.at(sample.successes, now)
+    credits = tail.successes * tail.arrived(age, by), np.zeros(len(age)), tail.most * (by > tail.age)
+    return divide(seen[:, None] + np.column_stack(credits), table.alive(now)[:, None])
+
+
+def time_left(sample: Sample, ages: np.ndarray) -> np.ndarray:
+    """For each open run, the mean further time until it ends, given that it does. NaN past every ended run."""
+
+    def measure(group: Sample, runs: np.ndarray) -> np.ndarray:
+        table = group.incidence
+        ending = np.diff(table.curve(group.code < CENSORED), prepend=0.0)
+        later = np.searchsorted(table.time, ages[runs], side="right")
+        mass, seconds = (
+            np.append(np.cumsum(x[::-1])[::-1], 0.0)[later] for x in (ending, ending * table.time)
+        )
+        return (divide(seconds, mass) - ages[runs].clip(0))[:, None]
+
+    return np.where(sample.outlasting(ages) > 0, shrunk(sample, ages, measure)[:, 0].clip(0), np.nan)
+
+
+def shrunk(sample: Sample, ages: np.ndarray, measure: Measure) -> np.ndarray:
+    """`measure` for every open run: (m * own + 4 * pool) / (m + 4) at each level, from the top down.
+
+    Here m counts the group's ended runs that outlasted the run. With three columns, the last two are
+    bounds, and a large group's own bounds are never narrowed by the pool.
+    """
+    runs = np.arange(len(sample.open))
+    values = measure(sample, runs)
+
+    def descend(parent: Sample, runs: np.ndarray) -> None:
+        for rows, group in parent.groups():
+            members = runs[np.searchsorted(parent.open, rows[group.open])]
+            if parent is not sample and not values[members].any():
+                continue  # their whole workflow gives these runs no chance
+            own, pull = measure(group, members), PRIOR_RUNS / (_evidence(group, ages[members]) + PRIOR_RUNS)
+            values[members] = pull[:, None] * values[members] + (1 - pull[:, None]) * own
+            if values.shape[1] == 3 and group.count.sum() >= OWN_STRATUM:
+                values[members, 1] = np.minimum(values[members, 1], own[:, 1])
+                values[members, 2] = np.maximum(values[members, 2], own[:, 2])
+            descend(group, members)
+
+    descend(sample, runs)
+    return values
+
+
+def _evidence(group: Sample, ages: np.ndarray) -> np.ndarray:
+    """m, except that a run far beyond all of a settled group is judged by that group alone.
+
+    Otherwise a hung run of a quick workflow would borrow hope from a slow one.
+    """
+    settled = group.outlasting(np.array(NOT_STARTED)) >= OWN_STRATUM and not group.tail.dominant
+    return np.where(settled & (group.outlasting(ages / 4) == 0) & (ages > 0), np.inf, group.outlasting(ages))

@@ -1,0 +1,198 @@
+"""`Sample`: runs as arrays, with the life table, the tail and the strata that every question shares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from .incidence import CENSORED, Incidence
+from .tail import Tail, tail_at
+
+#: The code of an open run that can no longer succeed. It competes like any other ending.
+LOST = 5
+#: A group this large gets a life table of its own in intervals and completion times.
+OWN_STRATUM = 30
+#: The tail is read twice: at the oldest age, and at the age that this many runs have reached.
+ENOUGH_AT_RISK = 5
+
+
+def split(codes: np.ndarray) -> list[np.ndarray]:
+    """The positions of each code from 0 to the largest."""
+    order = np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(codes))[:-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One entry a row in every array."""
+
+    duration: np.ndarray
+    code: np.ndarray
+    #: 1 for a success and 0 otherwise; in between for a claim that awaits verification.
+    score: np.ndarray
+    #: How many runs the row holds, and how many it stands for once sampling is undone.
+    count: np.ndarray
+    weight: np.ndarray
+    #: When it started, in seconds, or NaN.
+    start: np.ndarray
+    cluster: np.ndarray | None = None
+    #: Group codes, from the coarsest grouping to the finest.
+    levels: tuple[np.ndarray, ...] = ()
+
+    def take(self, rows: np.ndarray, skip_levels: int = 0) -> Sample:
+        """The sample of some rows."""
+        arrays = self.duration, self.code, self.score, self.count, self.weight, self.start
+        cluster = None if self.cluster is None else self.cluster[rows]
+        levels = tuple(level[rows] for level in self.levels[skip_levels:])
+        return Sample(*(array[rows] for array in arrays), cluster, levels)
+
+    @cached_property
+    def open(self) -> np.ndarray:
+        """The positions of the censored rows."""
+        return np.flatnonzero(self.code == CENSORED)
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.weight.sum())
+
+    @cached_property
+    def incidence(self) -> Incidence:
+        return Incidence(self.duration, self.code, self.weight)
+
+    @cached_property
+    def successes(self) -> np.ndarray:
+        """The cumulative incidence of success."""
+        return self.incidence.curve(self.score)
+
+    @cached_property
+    def _ended_later(self) -> np.ndarray:
+        table = self.incidence
+        ended = np.bincount(table.slot, self.count * (self.code < CENSORED), len(table.time) + 1)[:-1]
+        return np.append(np.cumsum(ended[::-1])[::-1], 0.0)
+
+    def outlasting(self, ages: np.ndarray) -> np.ndarray:
+        """How many ended runs lasted longer than each of `ages`: the evidence on a run of that age."""
+        return self._ended_later[np.searchsorted(self.incidence.time, ages, side="right")]
+
+    def age_reached_by(self, runs: int) -> float:
+        """The oldest age that `runs` runs have reached, or the youngest if there are not that many."""
+        table = self.incidence
+        first = max(len(table.time) - runs, 0)
+        oldest = np.flatnonzero((table.slot >= first) & (table.slot < len(table.time)))
+        at_risk = np.cumsum(np.bincount(table.slot[oldest] - first, self.count[oldest])[::-1])
+        return (
+            float(table.time[max(len(table.time) - 1 - np.searchsorted(at_risk, runs), 0)])
+            if len(oldest)
+            else 0.0
+        )
+
+    @cached_property
+    def tails(self) -> tuple[Tail, Tail]:
+        """The tail read at the oldest age, and at the age that five runs have reached."""
+        oldest, fifth = (
+            tail_at(self.incidence, self.successes, self.age_reached_by(n)) for n in (1, ENOUGH_AT_RISK)
+        )
+        return oldest, fifth
+
+    @cached_property
+    def tail(self) -> Tail:
+        """The reading behind the estimate: at the oldest age, unless a few stray rows would decide it."""
+        oldest, fifth = self.tails
+        if oldest.age <= 2 * fifth.age or not len(self.incidence.time):
+            return oldest
+        strays = self.weight[self.duration > fifth.age].sum() / self.incidence.at_risk[0]
+        return fifth if fifth.unresolved > 3 * strays + 10 / self.count.sum() else oldest
+
+    @cached_property
+    def _members(self) -> tuple[int, list[np.ndarray]]:
+        """The first level that divides these rows, and the rows of each group that has an open run."""
+        for depth, level in enumerate(self.levels, 1):
+            if len(self.open) and (level != level[0]).any():
+                codes, labels = pd.factorize(level)
+                wanted = np.zeros(len(labels), bool)
+                wanted[codes[self.open]] = True
+                rows = np.flatnonzero(wanted[codes])
+                return depth, [rows[part] for part in split((np.cumsum(wanted) - 1)[codes[rows]])]
+        return 0, []
+
+    @cached_property
+    def _large(self) -> list[tuple[np.ndarray, Sample]]:
+        depth, members = self._members
+        return [(rows, self.take(rows, depth)) for rows in members if self.count[rows].sum() >= OWN_STRATUM]
+
+    def groups(self) -> Iterator[tuple[np.ndarray, Sample]]:
+        """The rows and sample of each group that has an open run and something to say about it."""
+        depth, members = self._members
+        yield from self._large
+        for rows in members:
+            if self.count[rows].sum() < OWN_STRATUM and (self.code[rows] < CENSORED).any():
+                yield rows, self.take(rows, depth)
+
+    @cached_property
+    def strata(self) -> list[tuple[np.ndarray | slice, Sample]]:
+        """The large groups that have open runs, and all other rows together."""
+        if not self._large:
+            return [(slice(None), self)]
+        rest = np.ones(len(self.code), bool)
+        for rows, _ in self._large:
+            rest[rows] = False
+        return [
+            *self._large,
+            *([(np.flatnonzero(rest), self.take(rest, len(self.levels)))] if rest.any() else []),
+        ]
+
+    @cached_property
+    def mass(self) -> np.ndarray:
+        """The share of all runs that each ended row stands for, once open runs pass theirs on in each stratum."""
+        mass = np.empty(len(self.code))
+        for rows, stratum in self.strata:
+            own = stratum.weight * (stratum.code != CENSORED)
+            if len(stratum.open) and stratum.incidence.events.any():  # a stray stands for itself alone
+                own = np.where(
+                    stratum.duration > stratum.tail.age, own, stratum.incidence.mass * stratum.total
+                )
+            mass[rows] = own / self.total
+        return mass
+
+    @cached_property
+    def clusters(self) -> int | None:
+        """The number of clusters, if runs are clustered at all."""
+        number = 0 if self.cluster is None else len(pd.unique(self.cluster))
+        return number if 1 < number < self.count.sum() else None
+
+    def variance(self, influence: np.ndarray) -> float:
+        """The variance of an estimate from each row's influence, summed within clusters and then squared."""
+        if self.cluster is None or self.clusters is None:
+            return float((influence * influence / self.count).sum())
+        sums = np.bincount(pd.factorize(self.cluster)[0], influence)
+        return float((sums * sums).sum()) * self.clusters / (self.clusters - 1)
+
+    def effective_size(self, share: float, influence: np.ndarray) -> float:
+        """The number of independent, finished runs that would pin `share` down as well as these do.
+
+        Rare outcomes make the jackknife too hopeful: it sees no risk where nothing has failed yet. So the
+        size is held to what the ended runs are worth, unless sampling has made rare outcomes common.
+        """
+        variance, squares = self.variance(influence), (self.mass * self.mass / self.count).sum()
+        worth = float(self.mass.sum() / squares) if squares else 0.0
+        if variance < 1e-24 or not 0 < share < 1:
+            return worth if self.clusters is None else min(worth, 1 / self.variance(self.mass + 1e-300))
+        sampled = np.ptp(self.weight / self.count) > 0
+        return min(share * (1 - share) / variance, np.inf if sampled else worth)
+
+    def influence(self, share: float) -> np.ndarray:
+        """Each row's influence on `share`, the share that will ever succeed, stratum by stratum."""
+        influence = np.empty(len(self.code))
+        for rows, stratum in self.strata:
+            if len(stratum.open) and stratum.incidence.events.any():
+                table, tail = stratum.incidence, stratum.tail
+                own = float(table.at(stratum.successes, tail.age)) + tail.successes
+                within = table.influence(stratum.score, own, tail.age) * stratum.total
+                influence[rows] = within + stratum.weight * (own - share)
+            else:
+                influence[rows] = stratum.weight * (stratum.score - share) * (stratum.code != CENSORED)
+        return influence / self.total

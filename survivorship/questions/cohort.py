@@ -1,0 +1,241 @@
+"""`Cohort`: runs with their chances. Chances are computed once, and every answer sums the same ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, quoted
+from ..estimation.bursts import Bursts
+from ..estimation.chances import NOT_STARTED, chances
+from ..estimation.incidence import CENSORED
+from ..estimation.intervals import critical, wilson
+from ..estimation.sample import LOST, Sample, split
+from ..progress import progress
+from ..result import NO_LABEL, Grouped, R
+from ..runs import OUTCOMES, PHASES, Runs
+
+SUCCEEDED, FAILED, TIMED_OUT, ABORTED, OPEN = range(len(OUTCOMES))
+QUEUED, RUNNING, STOPPING, UNVERIFIED = range(len(PHASES))
+_LEVELS = ("workflow", "timeout", "version")
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """All the runs of an export, or one group of them."""
+
+    runs: Runs
+    #: Positions in `runs.table`, or None for all of it.
+    rows: np.ndarray | None
+    sample: Sample
+    outcome: np.ndarray
+    #: The positions of the open runs here. The arrays below have an entry for each.
+    open: np.ndarray
+    #: The chance of success: our guess, at least and at most. NaN where there is nothing to go by.
+    chance: np.ndarray
+    stuck: np.ndarray
+
+    @classmethod
+    def of(cls, runs: Runs) -> Cohort:
+        """Judge every open run of an export."""
+        if not isinstance(runs, Runs):
+            raise InputError(f"Expected runs, not {type(runs).__name__}. Pass it through read_runs() first.")
+        table = runs.table
+        outcome = table["outcome"].cat.codes.to_numpy()
+        open_ = np.flatnonzero(outcome == OPEN)
+        phase, age = table["phase"].cat.codes.to_numpy()[open_], table["duration"].to_numpy()[open_]
+        limit = 2 * table["timeout"].to_numpy()[open_] if "timeout" in table else np.full(len(open_), np.nan)
+        overdue = (age - runs.as_of_doubt > limit) & (phase != UNVERIFIED)
+
+        code, duration, score = (
+            outcome.copy(),
+            table["duration"].to_numpy(copy=True),
+            (outcome == SUCCEEDED) * 1.0,
+        )
+        code[open_[overdue | (phase == STOPPING)]] = LOST
+        duration[open_[overdue]] = limit[overdue]
+        count = table["count"].to_numpy() if "count" in table else np.ones(len(table))
+        weight = count * table["weight"].to_numpy() if "weight" in table else count
+        chance = np.zeros((len(open_), 3))
+        if (claims := phase == UNVERIFIED).any():
+            chance[claims] = _confirmed(table, weight, count)
+            code[open_[claims]], score[open_[claims]] = SUCCEEDED, chance[claims, 0]
+        levels = tuple(_codes(table[name]) for name in _LEVELS if name in table)
+        cluster = _clusters(table["job_id"]) if "job_id" in table else None
+        sample = Sample(duration, code, score, count, weight, seconds(table["started_at"]), cluster, levels)
+
+        live, stuck = code[open_] == CENSORED, overdue.copy()
+        if live.any() and ((code != CENSORED) & ~np.isnan(duration)).any():
+            chance[live] = _judged(sample, runs.as_of_doubt)
+            chance[live & np.isnan(age) & (phase == RUNNING), 1] = 0.0  # for all we know, it is very old
+            stuck[live] = (chance[live, 0] < 0.01) & _outlived_all(sample)
+        else:
+            chance[live] = np.nan, 0.0, 1.0
+        return cls(runs, None, sample, outcome, open_, chance, stuck)
+
+    def take(self, rows: np.ndarray) -> Cohort:
+        """The group of some rows, in ascending order, with the chances that they have in the whole."""
+        outcome = self.outcome[rows]
+        open_ = np.flatnonzero(outcome == OPEN)
+        mine = np.searchsorted(self.open, rows[open_])
+        where = rows if self.rows is None else self.rows[rows]
+        return Cohort(
+            self.runs, where, self.sample.take(rows), outcome, open_, self.chance[mine], self.stuck[mine]
+        )
+
+    def column(self, name: str, rows: np.ndarray | None = None) -> Any:
+        """A column of the table as a pandas array, for these runs or for some of them."""
+        if self.rows is not None:
+            rows = self.rows if rows is None else self.rows[rows]
+        array = self.runs.table[name].array
+        return array if rows is None else array.take(rows)
+
+    def has(self, name: str) -> bool:
+        return name in self.runs.table
+
+    def ids(self, rows: np.ndarray) -> list[str]:
+        """The ids of some runs. A run that has none is called by its place in the table."""
+        places = rows if self.rows is None else self.rows[rows]
+        ids = self.column("run_id", rows).to_numpy(object, na_value=None)
+        return [f"row {place + 1}" if name is None else name for name, place in zip(ids, places, strict=True)]
+
+    def groups(self, by: str) -> dict[Any, Cohort]:
+        """A cohort for each label of a column, in order of first start. Unlabelled runs form one too."""
+        if not isinstance(by, str) or by not in self.runs.table:
+            raise InputError(
+                f"There is no column {quoted(by)} to group by. These runs have: {', '.join(self.runs.table)}. "
+                f"To keep another, read with columns={{{quoted(by)}: {quoted(by)}}}."
+            )
+        codes, labels = pd.factorize(self.column(by), use_na_sentinel=False)
+        names = [NO_LABEL if pd.isna(label) else label for label in labels.tolist()]
+        members = split(codes)
+        first = [np.fmin.reduce(self.sample.start[rows], initial=np.inf) for rows in members]
+        return {names[i]: self.take(members[i]) for i in np.argsort(first, kind="stable")}
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """The weight of each outcome."""
+        return np.bincount(self.outcome, self.sample.weight, len(OUTCOMES))
+
+    @cached_property
+    def successes(self) -> np.ndarray:
+        """The share that will ever succeed: our guess, and the least and the most that the tail allows."""
+        return (self.weights[SUCCEEDED] + self.sample.weight[self.open] @ self.chance) / self.sample.total
+
+    @cached_property
+    def z(self) -> float:
+        return critical(clusters=self.sample.clusters)
+
+    @cached_property
+    def effective_size(self) -> float:
+        share = float(self.successes[0])
+        return 0.0 if np.isnan(share) else self.sample.effective_size(share, self.sample.influence(share))
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of the share that will succeed: sampling error around both ends of the tail."""
+        least, most = (wilson(float(share), self.effective_size, self.z) for share in self.successes[1:])
+        return least[0], most[1]
+
+    @cached_property
+    def too_early(self) -> bool:
+        """Whether the open runs, more than chance, are what makes the answer uncertain."""
+        doubt, (low, high) = self.successes[2] - self.successes[1], self.interval
+        mostly_unknown = len(self.sample.open) > 0 and self.sample.mass.sum() < 0.5
+        return bool(mostly_unknown or (doubt > 0.05 and doubt > (high - low) / 2))
+
+    def footer(self) -> dict[str, Any]:
+        """The `as_of` and `notes` of any answer about these runs."""
+        return {"as_of": self.runs.as_of, "notes": self._notes}
+
+    @cached_property
+    def sampling_rate(self) -> float:
+        """The runs recorded over the runs that they stand for."""
+        return float(self.sample.count.sum() / self.sample.total)
+
+    @cached_property
+    def _notes(self) -> list[str]:
+        if self.sampling_rate == 1:
+            return self.runs.notes
+        kept = f"{self.sample.count.sum():,.0f} recorded runs stand for {self.sample.total:,.0f}"
+        rate = f"an effective sampling rate of {self.sampling_rate:.1%}"
+        return [*self.runs.notes, f"Sampled: {kept}, {rate}. Rates and times are weighted to match."]
+
+
+def answer(runs: Runs, by: str | None, ask: Callable[[Cohort], R]) -> R | Grouped[R]:
+    """Ask one question of all the runs, or of each group."""
+    with progress("Estimating"):
+        cohort = Cohort.of(runs)
+        return ask(cohort) if by is None else each(cohort, by, ask)
+
+
+def each(cohort: Cohort, by: str, ask: Callable[[Cohort], R]) -> Grouped[R]:
+    """The answer for each group."""
+    groups = {label: ask(group) for label, group in cohort.groups(by).items()}
+    return Grouped(by=by, groups=groups, **cohort.footer())
+
+
+def seconds(times: Any) -> np.ndarray:
+    """Times as seconds since the epoch, NaN where missing."""
+    return (pd.DatetimeIndex(times).tz_convert(None).to_numpy() - np.datetime64(0, "us")) / np.timedelta64(
+        1, "s"
+    )
+
+
+def ages_of(sample: Sample) -> np.ndarray:
+    """The ages of a sample's censored rows."""
+    return np.nan_to_num(sample.duration[sample.open], nan=NOT_STARTED)
+
+
+def _codes(column: pd.Series) -> np.ndarray:
+    return column.cat.codes.to_numpy() if column.dtype == "category" else pd.factorize(column)[0]
+
+
+def _clusters(jobs: pd.Series) -> np.ndarray:
+    """A code for each job. A run with no job is a cluster of its own."""
+    codes = pd.factorize(jobs)[0]
+    codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
+    return codes
+
+
+def _confirmed(table: pd.DataFrame, weight: np.ndarray, count: np.ndarray) -> tuple[float, float, float]:
+    """The chance that a claim will pass verification, with its bounds."""
+    checked = table["verified"].notna().to_numpy() if "verified" in table else np.zeros(len(table), bool)
+    passed = (table["outcome"] == "succeeded").to_numpy()
+    if checked.any():
+        share = float(np.average(passed[checked], weights=weight[checked]))
+        return share, *wilson(share, count[checked].sum(), critical())
+    # End states do not say which failures were once claims, so take them all to be, and keep the bounds open.
+    judged = weight[table["outcome"].isin(["succeeded", "failed"])].sum()
+    return (weight[passed].sum() / judged if judged else 0.5), 0.0, 1.0
+
+
+def _judged(sample: Sample, doubt: float) -> np.ndarray:
+    ages = ages_of(sample)
+    chance = chances(sample, ages)
+    if sample.levels or sample.cluster is not None:  # a plain table gets plain Aalen-Johansen
+        value = sample.score.copy()
+        value[sample.open] = chance[:, 0]
+        shift = Bursts(sample, value).informed()[sample.open] - chance[:, 0]
+        chance = np.where((chance > 0) & (chance < 1), chance + shift[:, None], chance).clip(0, 1)
+    if doubt:
+        earlier = sample.take(np.arange(len(sample.code)))
+        earlier.duration[sample.open] = (sample.duration[sample.open] - doubt).clip(0)
+        other = chances(earlier, ages_of(earlier))
+        chance[:, 1], chance[:, 2] = np.minimum(chance, other)[:, 1], np.maximum(chance, other)[:, 2]
+    return np.column_stack([chance[:, 0], chance.min(axis=1), chance.max(axis=1)])
+
+
+def _outlived_all(sample: Sample) -> np.ndarray:
+    """Which censored rows are older than every ended run of their stratum, where most runs have ended."""
+    older = np.zeros(len(sample.code), bool)
+    for rows, stratum in sample.strata:
+        if len(stratum.open) and not stratum.tail.dominant:
+            longest = np.fmax.reduce(stratum.duration[stratum.code < CENSORED], initial=np.nan)
+            older[rows] = stratum.duration > longest
+    return older[sample.open]

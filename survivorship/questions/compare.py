@@ -1,0 +1,353 @@
+"""Is one group worse than another, at equal age?"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..display import text
+from ..display.text import percent, points
+from ..errors import InputError, quoted
+from ..estimation.incidence import CENSORED
+from ..estimation.intervals import ALPHA, critical, wilson
+from ..estimation.sample import Sample, split
+from ..progress import progress
+from ..result import NO_LABEL, Result, jsonable, share
+from ..runs import OUTCOMES, Runs
+from .cohort import Cohort
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MARGIN = 0.05
+#: The false-alarm rate of a comparison that nobody asked for.
+UNPROMPTED = 0.01
+#: The recent cohort is the latest tenth of the starts, within these bounds.
+RECENT = 30, 1000
+#: The largest workflows are held constant one by one, and the rest together.
+MAX_STRATA = 30
+_CHANGES = {
+    "failed": "failures",
+    "timed_out": "timeouts",
+    "aborted": "aborts",
+    "open": "runs with no verdict",
+}
+
+
+class _Side:
+    """One group of a comparison, divided by workflow."""
+
+    def __init__(self, sample: Sample, stratum: np.ndarray) -> None:
+        self.sample = sample
+        parts = {key: rows for key, rows in enumerate(split(stratum)) if len(rows)}
+        self.parts = {
+            key: _Part(sample.take(rows) if len(parts) > 1 else sample, rows) for key, rows in parts.items()
+        }
+
+
+class _Part:
+    """The runs of one group and one workflow."""
+
+    def __init__(self, sample: Sample, rows: np.ndarray) -> None:
+        self.sample, self.rows = sample, rows
+        self._seen: dict[float, tuple[np.ndarray, np.ndarray, float]] = {}
+
+    @cached_property
+    def reach(self) -> float:
+        """The oldest age to which these runs have been followed well enough to compare."""
+        sample = self.sample
+        if not len(sample.open):
+            return np.inf
+        table = sample.incidence
+        if not len(table.time):
+            return np.nan
+        # One run at risk stands for 1 / (unit * total) runs; past ten of them, only a crowd is trusted.
+        thin = (table.unit * table.at_risk[0] > 10) & (table.time > sample.age_reached_by(10))
+        if thin.any():
+            return float(table.time[max(thin.argmax() - 1, 0)])
+        return (
+            float(table.time[-1])
+            if table.survival[-1] > 0 and (sample.tail.most or sample.tail.dominant)
+            else np.inf
+        )
+
+    def at(self, age: float) -> tuple[np.ndarray, np.ndarray, float]:
+        """The share of each outcome by `age`, each row's influence on that of success, and the successes to come."""
+        sample = self.sample
+        if age not in self._seen:
+            if not len(sample.open) and not age < np.fmax.reduce(sample.duration, initial=0.0):
+                mass = sample.weight / sample.total
+                done, ever = mass, 0.0
+                influence = mass * (sample.score - mass @ sample.score)
+            else:
+                table = sample.incidence
+                mass = (
+                    table.mass
+                    if table.events.any()
+                    else sample.weight * (sample.code != CENSORED) / sample.total
+                )
+                done = mass * ~(sample.duration > age)
+                ever = (mass - done) @ sample.score + (sample.tails[0].successes if len(sample.open) else 0.0)
+                influence = table.influence(sample.score, done @ sample.score, age)
+            shares = np.bincount(np.minimum(sample.code, CENSORED), done, len(OUTCOMES))
+            shares[1] += shares[0] - done @ sample.score
+            shares[0] = done @ sample.score
+            shares[CENSORED] = 1 - shares[:CENSORED].sum()
+            self._seen[age] = shares, influence, float(ever)
+        return self._seen[age]
+
+
+def _contrast(base: _Side, other: _Side, alpha: float, margin: float) -> dict[str, Any]:
+    """`other` against `base`: each shared workflow at its own common age, mixed in the same proportions."""
+    ages = {
+        key: np.minimum(base.parts[key].reach, part.reach)
+        for key, part in other.parts.items()
+        if key in base.parts
+    }
+    ages = {key: float(age) for key, age in ages.items() if not np.isnan(age)}
+    row: dict[str, Any] = {"runs": round(other.sample.count.sum()), "verdict": "too_early", "moved": None}
+    row |= dict.fromkeys(("rate", "baseline_rate", "difference", "low", "high", "age"), np.nan)
+    if not ages:
+        return row | {"matched": 0.0}
+    mix = np.array(
+        [1 / (1 / base.parts[key].sample.total + 1 / other.parts[key].sample.total) for key in ages]
+    )
+    mix /= mix.sum()  # Mantel and Haenszel's weights
+    shares, bounds, later = [], [], []
+    for side in (base, other):
+        influence, mass = np.zeros((2, len(side.sample.code)))
+        found = [side.parts[key].at(age) for key, age in ages.items()]
+        for key, weight, (_, pull, _) in zip(ages, mix, found, strict=True):
+            part = side.parts[key]
+            influence[part.rows], mass[part.rows] = (
+                weight * pull,
+                weight * part.sample.weight / part.sample.total,
+            )
+        shares.append(mix @ np.array([outcomes for outcomes, _, _ in found]))
+        later.append(mix @ np.array([rest for _, _, rest in found]))
+        rate, variance = shares[-1][0], side.sample.variance(influence)
+        size = (
+            rate * (1 - rate) / variance
+            if variance > 1e-24
+            else side.sample.mass.sum() / side.sample.variance(mass)
+        )
+        bounds.append(wilson(rate, size, critical(alpha, side.sample.clusters)))
+    (before, after), change = (float(s[0]) for s in shares), shares[1] - shares[0]
+    # Newcombe's interval for a difference, from the two Wilson intervals.
+    low = after - before - float(np.hypot(after - bounds[1][0], bounds[0][1] - before))
+    high = after - before + float(np.hypot(bounds[1][1] - after, before - bounds[0][0]))
+    if high < 0 or low > 0:
+        row["verdict"] = "worse" if high < 0 else "better"
+        row["moved"] = OUTCOMES[1 + int(np.argmax(change[1:] * np.sign(before - after)))]
+    elif -margin <= low and high <= margin and later[0] <= 2 * margin:
+        row["verdict"] = "no_difference"
+    finite = [age for age in ages.values() if np.isfinite(age)]
+    return row | {
+        "rate": after,
+        "baseline_rate": before,
+        "difference": after - before,
+        "low": low,
+        "high": high,
+        "age": max(finite, default=np.nan),
+        "matched": sum(other.parts[key].sample.total for key in ages) / other.sample.total,
+    }
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Comparison(Result):
+    """The last label against the first, in the share that has succeeded by the same age."""
+
+    #: `worse`, `better`, `no_difference` or `too_early`.
+    verdict: str
+    difference: float
+    low: float
+    high: float
+    #: The outcome that took up most of a real difference.
+    moved: str | None
+    label: Any
+    baseline: Any
+    #: The age compared at, or the oldest such age over workflows. NaN if both groups have settled.
+    age: float
+    by: str
+    margin: float
+    _frame: pd.DataFrame
+    _pair: tuple[Sample, Sample]
+
+    formats = dict.fromkeys(("difference", "low", "high"), points) | {
+        "rate": percent,
+        "baseline_rate": percent,
+        "matched": percent,
+        "age": text.duration,
+        "verdict": lambda verdict: verdict.replace("_", " "),
+    }
+
+    def sentences(self) -> list[str]:
+        last, new, old = self._frame.iloc[-1], text.label(self.label), text.label(self.baseline)
+        if self.by == "cohort":
+            new, old = f"the {new} cohort", f"the {old} one"
+        if np.isnan(self.difference):
+            return [f"Too early to tell: {new} and {old} have no workflow with timed runs in common."]
+        verdict = {
+            "worse": f"{new} is worse than {old}",
+            "better": f"{new} is better than {old}",
+            "no_difference": f"{new} is within {100 * self.margin:g} points of {old}",
+            "too_early": f"Too early to tell whether {new} differs from {old}",
+        }[self.verdict]
+        if self.by == "cohort":
+            verdict = verdict[0].upper() + verdict[1:]
+        lines = [
+            f"{verdict}: at equal age {percent(last['rate'])} against {percent(last['baseline_rate'])} have "
+            f"succeeded ({points(self.difference)} points, interval {points(self.low)} to {points(self.high)})."
+        ]
+        if self.moved:
+            slow = " They are hanging, or slower." * (self.moved == "open" and self.verdict == "worse")
+            lines.append(
+                f"What moved most: {'more' if self.verdict == 'worse' else 'fewer'} {_CHANGES[self.moved]}.{slow}"
+            )
+        if last["matched"] < 0.9995:
+            lines.append(
+                f"This rests on the {percent(last['matched'])} of its runs whose workflow is in both groups."
+            )
+        if len(self._frame) > 1:
+            worse = int((self._frame["verdict"] == "worse").sum())
+            lines.append(
+                f"{worse:,} of {len(self._frame):,} groups are worse than {old}; the intervals allow for testing so many."
+            )
+        return lines
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each label after the first, against the first."""
+        return self._frame.copy()
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"groups": jsonable(self._frame)}
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The share succeeded by each age in the two groups, or every difference if there are more groups."""
+        from ..display import curves, plots
+
+        title = self.sentences()[0].split(": at equal age")[0]
+        if len(self._frame) > 1 or not all(len(sample.incidence.time) for sample in self._pair):
+            return plots.differences(self._frame, self.baseline, title, ax)
+        lines = {
+            f"{text.label(label, 20)} ({sample.count.sum():,.0f} runs)": pd.Series(
+                sample.successes, sample.incidence.time
+            )
+            for label, sample in zip((self.baseline, self.label), self._pair, strict=True)
+        }
+        return curves.racing(lines, title, ax)
+
+
+def comparison_of(
+    cohort: Cohort, by: str, groups: dict[Any, Cohort], margin: float = MARGIN, alpha: float = ALPHA
+) -> Comparison:
+    """Each of `groups` after the first, against the first."""
+    if len(groups) < 2:
+        raise InputError(
+            f"Comparing needs two or more labels in column {quoted(by)}. Export a longer window."
+        )
+    stratum = np.zeros(len(cohort.outcome), int)
+    if cohort.has("workflow") and by != "workflow":
+        codes = cohort.column("workflow").codes + 1
+        stratum = np.argsort(np.argsort(-np.bincount(codes), kind="stable")).clip(max=MAX_STRATA)[codes]
+    base, *others = (_Side(group.sample, stratum[group.rows]) for group in groups.values())
+    footer = cohort.footer()
+    if alpha != UNPROMPTED and not any(base.parts.keys() & other.parts.keys() for other in others):
+        base, *others = (_Side(group.sample, np.zeros(len(group.outcome), int)) for group in groups.values())
+        footer["notes"] = [
+            *footer["notes"],
+            "These groups share no workflow, so they differ in their work too.",
+        ]
+    baseline, *labels = groups
+    frame = pd.DataFrame([_contrast(base, other, alpha / len(others), margin) for other in others])
+    frame = frame[
+        ["runs", "rate", "baseline_rate", "difference", "low", "high", "verdict", "moved", "age", "matched"]
+    ]
+    last = frame.iloc[-1]
+    frame.insert(0, by, labels, allow_duplicates=True)
+    return Comparison(
+        **{name: float(last[name]) for name in ("difference", "low", "high", "age")},
+        verdict=last["verdict"],
+        moved=None if pd.isna(last["moved"]) else last["moved"],
+        label=labels[-1],
+        baseline=baseline,
+        by=by,
+        margin=margin,
+        _frame=frame,
+        _pair=(base.sample, others[-1].sample),
+        **footer,
+    )
+
+
+def _recent_and_earlier(cohort: Cohort) -> dict[Any, Cohort]:
+    """The latest starts and all before them, or nothing if there are too few for two groups."""
+    start = cohort.sample.start
+    started = start[~np.isnan(start)]
+    size = int(np.clip(len(started) // 10, *RECENT))
+    if len(started) < 2 * size:
+        return {}
+    cut = np.partition(started, -size)[-size]
+    halves = {
+        "earlier": np.flatnonzero(start < cut),
+        "recent": np.flatnonzero(start >= cut),
+    }
+    return {label: cohort.take(rows) for label, rows in halves.items() if len(rows)}
+
+
+def recent_against_earlier(cohort: Cohort) -> Comparison | None:
+    """The unprompted check of the latest starts, if there are enough."""
+    groups = _recent_and_earlier(cohort)
+    return comparison_of(cohort, "cohort", groups, alpha=UNPROMPTED) if len(groups) == 2 else None
+
+
+def newest_version(cohort: Cohort) -> Comparison | None:
+    """The unprompted check of the newest version: against the one before or, if that says little, all before."""
+    if not cohort.has("version"):
+        return None
+    codes, labels = pd.factorize(cohort.column("version"))
+    first = pd.Series(cohort.sample.start).groupby(codes).min().drop(-1, errors="ignore").dropna()
+    if len(first) < 2:
+        return None
+    previous, newest = first.sort_values(kind="stable").index[-2:]
+    baselines = {labels[previous]: codes == previous, "what came before": (codes != newest) & (codes >= 0)}
+    for label, rows in baselines.items():
+        groups = {
+            label: cohort.take(np.flatnonzero(rows)),
+            labels[newest]: cohort.take(np.flatnonzero(codes == newest)),
+        }
+        found = comparison_of(cohort, "version", groups, alpha=UNPROMPTED)
+        if len(first) == 2 or (rows.sum() >= 100 and not np.isnan(found.difference)):
+            break
+    return found
+
+
+def labelled(groups: dict[Any, Cohort]) -> dict[Any, Cohort]:
+    """The groups without that of unlabelled runs, as long as two remain."""
+    return {label: group for label, group in groups.items() if label != NO_LABEL or len(groups) <= 2}
+
+
+def compare(runs: Runs, by: str | None = None, *, margin: float = MARGIN) -> Comparison:
+    """Whether the last label of a column is worse than the first, in order of first start.
+
+    Groups are compared at equal age, so a young one is not blamed for its open runs, and with the mix of
+    workflows held constant. The intervals share a 5% chance of a false alarm among all groups.
+
+    Args:
+        by: A column such as `version`. Without one, the latest starts are compared with the earlier ones.
+        margin: `no_difference` needs the whole interval to be within this of zero.
+    """
+    share(margin, "margin")
+    with progress("Comparing"):
+        cohort = Cohort.of(runs)
+        runs.need_rows("compare")
+        if by is not None:
+            return comparison_of(cohort, by, labelled(cohort.groups(by)), margin)
+        if len(groups := _recent_and_earlier(cohort)) < 2:
+            raise InputError(
+                f"Comparing recent runs with earlier ones needs {2 * RECENT[0]} start times. Or give by=."
+            )
+        return comparison_of(cohort, "cohort", groups, margin)

@@ -1,0 +1,180 @@
+"""How many of the open runs will succeed?"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..display import text
+from ..display.text import counted, number
+from ..estimation.bursts import Bursts
+from ..estimation.chances import PRIOR_RUNS, chances
+from ..estimation.incidence import CENSORED, divide
+from ..estimation.intervals import critical
+from ..progress import progress
+from ..reading.values import parse_seconds
+from ..result import Grouped, Result
+from ..runs import Runs
+from .cohort import Cohort, ages_of, each
+from .completion import times_of
+from .open_runs import queue_clock
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Outlook:
+    """What the whole export says about its open runs, which the forecast of any group then sums."""
+
+    def __init__(self, whole: Cohort) -> None:
+        whole.runs.need_rows("forecast")
+        self.whole, self._within = whole, {np.inf: whole.chance}
+        self._live = whole.sample.code[whole.open] == CENSORED
+
+    @cached_property
+    def _bursts(self) -> Bursts:
+        value = self.whole.sample.score.copy()
+        value[self.whole.open] = self.whole.chance[:, 0]
+        return Bursts(self.whole.sample, value)
+
+    @cached_property
+    def _plain(self) -> np.ndarray:
+        return chances(self.whole.sample, ages_of(self.whole.sample))
+
+    @cached_property
+    def _wait(self) -> np.ndarray:
+        return np.nan_to_num(queue_clock(self.whole)[1])[self._live]
+
+    @cached_property
+    def _evidence(self) -> np.ndarray:
+        evidence = np.full(len(self._live), np.inf)
+        if self._live.any():
+            evidence[self._live] = self.whole.sample.outlasting(ages_of(self.whole.sample))
+        return evidence + PRIOR_RUNS
+
+    def chance(self, within: float) -> np.ndarray:
+        """Each open run's chance of success within some seconds, with its bounds."""
+        if within not in self._within:
+            sample, chance = self.whole.sample, self.whole.chance.copy()
+            chance[~self._live, :2] = 0.0  # nothing says when a claim will be verified
+            if self._live.any() and not np.isnan(chance).any():
+                ages = ages_of(sample)
+                soon = chances(sample, ages, np.where(ages < 0, within - self._wait - ages, within))
+                part = divide(soon, self._plain).clip(0, 1)
+                part[:, 2] = np.where(self._plain[:, 2] > 0, part[:, 2], 1.0)
+                chance[self._live] *= part
+            self._within[within] = np.column_stack(
+                [chance[:, 0], np.fmin.reduce(chance, 1), np.fmax.reduce(chance, 1)]
+            )
+        return self._within[within]
+
+    def predict(self, cohort: Cohort, within: float) -> tuple[float, float, float]:
+        """The expected successes among a cohort's open runs, and a 95% prediction interval."""
+        rows = cohort.open if cohort.rows is None else cohort.rows[cohort.open]
+        mine = np.searchsorted(self.whole.open, rows)
+        chance, weight, count = (
+            self.chance(within)[mine],
+            self.whole.sample.weight[rows],
+            self.whole.sample.count[rows],
+        )
+        expected, least, most = weight @ chance
+        if np.isnan(expected) or not len(rows):
+            return float(expected), 0.0, float(weight.sum())
+        # A chance of 0 or 1 that rests on few runs is not a certainty, unless the run is past hope.
+        evidence = self._evidence[mine]
+        p = np.where(
+            chance[:, 2] > 0,
+            (chance[:, 0] * evidence.clip(max=1e9) + 0.5) / (evidence.clip(max=1e9) + 1),
+            0.0,
+        )
+        spread = np.sqrt(p * (1 - p)) * weight / count
+        variance = count @ spread**2 + (count @ (spread / np.sqrt(evidence))) ** 2
+        if self._bursts.correlation:
+            variance += self._bursts.covariance(rows, spread)
+        error = critical() * np.sqrt(variance)
+        possible = weight @ (chance[:, 2] > 0)
+        low, high = max(np.floor(least - error + 0.5), 0.0), min(np.ceil(most + error - 0.5), possible)
+        return (
+            float(expected),
+            float(min(low, np.floor(expected + 1e-9))),
+            float(max(high, min(np.ceil(expected), possible))),
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Forecast(Result):
+    """Successes among the open runs of this export, with a 95% prediction interval."""
+
+    expected: float
+    low: float
+    high: float
+    open: float
+    #: The horizon in seconds, or infinity for "ever".
+    within: float
+    _outlook: Outlook
+    _cohort: Cohort
+
+    formats = {"within": lambda seconds: "ever" if np.isinf(seconds) else text.duration(seconds)}
+    headline = dict.fromkeys(("expected", "low", "high", "open"), number)
+
+    def sentences(self) -> list[str]:
+        if not self.open:
+            return ["No run is open, so there is nothing to forecast."]
+        if np.isnan(self.expected):
+            return [f"No timed run has ended, so any of the {counted(self.open, 'open run')} may succeed."]
+        when = "" if np.isinf(self.within) else f" within {text.duration(self.within)}"
+        return [
+            f"About {number(round(self.expected, 1))} of the {counted(self.open, 'open run')} will succeed{when} "
+            f"(95% prediction interval {number(self.low)} to {number(self.high)})."
+        ]
+
+    def _at(self, horizons: list[float]) -> pd.DataFrame:
+        rows = [(within, *self._outlook.predict(self._cohort, within)) for within in horizons]
+        return pd.DataFrame(rows, columns=["within", "expected", "low", "high"])
+
+    def to_frame(self) -> pd.DataFrame:
+        """The forecast within the horizon, if one was given, and in all."""
+        return self._at(sorted({self.within, np.inf}))
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The successes expected as time goes on."""
+        from ..display import plots
+
+        far = self.within if 0 < self.within < np.inf else np.fmax(times_of(self._cohort).p95, 0) or 3600.0
+        return plots.forecast(
+            self._at(list(far * np.linspace(0, 1, 9) ** 2)), self.sentences()[0].split(" (")[0], ax
+        )
+
+
+def forecast_of(cohort: Cohort, outlook: Outlook, within: float = np.inf) -> Forecast:
+    """The forecast for one cohort of the export that `outlook` describes."""
+    expected, low, high = outlook.predict(cohort, within)
+    return Forecast(
+        expected=expected,
+        low=low,
+        high=high,
+        open=float(cohort.sample.weight[cohort.open].sum()),
+        within=within,
+        _outlook=outlook,
+        _cohort=cohort,
+        **cohort.footer(),
+    )
+
+
+def forecast(runs: Runs, within: Any = None, by: str | None = None) -> Forecast | Grouped[Forecast]:
+    """How many of the open runs will succeed: ever, or `within` a time such as `"30min"` from `as_of`.
+
+    The interval is about these runs, not about the process. It allows for luck, for how little history
+    each chance rests on, for the unseen tail, and for runs that fail in bursts.
+    """
+    horizon = np.inf if within is None else parse_seconds(within)
+    with progress("Forecasting"):
+        whole = Cohort.of(runs)
+        outlook = Outlook(whole)
+        if by is None:
+            return forecast_of(whole, outlook, horizon)
+        return each(whole, by, lambda group: forecast_of(group, outlook, horizon))

@@ -1,0 +1,156 @@
+"""One sheet to a frame of our columns, parsed and checked, by way of a system's description."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..errors import quoted
+from . import statuses, values
+from .sheet import Sheet, as_array, plain
+from .system import GENERIC, UNITS, Field, System
+from .tally import Tally
+from .times import Clock, in_utc
+from .values import Column
+
+_TIMES = ("created_at", "started_at", "ended_at", "seen_at", "due_at")
+_NOT_A_RUN = statuses.MEANINGS.index("not runs")
+
+
+def locate(
+    sheet: Sheet, fields: Mapping[str, Field], named: Mapping[str, str | None]
+) -> dict[str, tuple[str, Column]]:
+    """Our name to the source's name and column. What the user `named` wins, and None drops a column."""
+    found: dict[str, tuple[str, Column]] = {}
+    for ours, source in {**fields, **named}.items():
+        if callable(source):
+            try:
+                found[ours] = ours, as_array([source(record) for record in sheet.as_records()])
+            except (AttributeError, TypeError, KeyError, IndexError):
+                raise sheet.error(
+                    f"the fields that give {ours} are not laid out as usual. Export them again."
+                ) from None
+        elif source is not None and (name := sheet.find([source] if ours in named else source.split())):
+            found[ours] = name, sheet.get(name)
+        elif source is not None and ours in named:
+            raise sheet.error(f"no column {quoted(source)}. {has(sheet)}")
+    return found
+
+
+def has(sheet: Sheet) -> str:
+    """The sentence that lists a sheet's columns."""
+    return f"The columns are: {', '.join(map(quoted, sheet.headers[:25])) or 'none'}."
+
+
+def blank_rows(columns: list[Column], suspects: np.ndarray) -> np.ndarray:
+    """Which of the `suspects` are empty in every column."""
+    blank = suspects.copy()
+    if blank.any():
+        for column in columns:
+            blank[blank] = values.labels(column.filter(blank)).isna()
+    return blank
+
+
+def unit_of(name: str) -> float | None:
+    """The seconds in the unit that a column's name states, as in `duration_ms` or `Runtime (min)`."""
+    if plain(name) == "timelimitraw":  # Slurm's, in minutes
+        return 60.0
+    last = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)[-1:]
+    return UNITS.get(last[0].lower()) if last else None
+
+
+def parse(
+    sheet: Sheet,
+    system: System,
+    named: Mapping[str, str | None],
+    mapped: Mapping[Any, str] | None,
+    clock: Clock,
+    tally: Tally,
+) -> pd.DataFrame:
+    """The rows of `sheet`, with a `meaning` for each status and every other column in its own type."""
+    found = locate(sheet, system.fields, named)
+    if "status" not in found:
+        raise sheet.error(
+            f"no status column. Name it with columns={{'status': ...}} (--column). {has(sheet)}"
+        )
+    words = statuses.vocabulary(system.statuses, mapped)
+    status = values.labels(found.pop("status")[1])
+    if system is GENERIC and "status" not in named:
+        status = statuses.with_verdict(sheet, status, words)
+    blank = blank_rows([column for _, column in found.values()], status.isna())
+    if "run_id" in found and status.isna().any():  # a spreadsheet's closing row
+        blank |= status.isna() & values.labels(found["run_id"][1]).isin(["Total", "TOTAL", "total"])
+    meaning = statuses.meanings(sheet, status, words, blank)
+    if (junk := meaning >= _NOT_A_RUN).any():
+        found = {ours: (name, pc.if_else(junk, None, column)) for ours, (name, column) in found.items()}
+
+    table: dict[str, Any] = {
+        "status": status,
+        "meaning": pd.Categorical.from_codes(meaning, statuses.MEANINGS),
+    }
+    times = {ours: found.pop(ours) for ours in _TIMES if ours in found}
+    parsed = clock.read(sheet, dict(times.values()), system.utc)
+    table |= {ours: parsed[name] for ours, (name, _) in times.items()}
+    if system is GENERIC and "started_at" not in table and "created_at" in table:
+        table["started_at"] = table.pop("created_at")
+        tally.notes.append("There is no start time, so runs are timed from their creation, queue included.")
+    if system is GENERIC and "duration" in found and "duration" not in named:
+        name = found["duration"][0]
+        if "started_at" in table and "ended_at" in table and plain(name) != "duration":
+            del found["duration"]
+        elif plain(name) != "duration" and unit_of(name) is None:
+            tally.notes.append(f"Bare numbers in column {quoted(name)} were read as seconds.")
+    for ours in ("started_at", "ended_at"):
+        table.setdefault(ours, in_utc(np.full(len(sheet), np.datetime64("NaT", "us"))))
+    table["run_id"] = pd.arrays.ArrowStringArray(pa.nulls(len(sheet), pa.large_string()))
+    for ours, (name, column) in found.items():
+        table[ours] = _typed(sheet, ours, name, column, ours in named, tally)
+    frame = pd.DataFrame(table, copy=False)
+
+    if system is GENERIC and "duration" in frame:  # timestamps need no unit, so they win
+        frame["duration"] = frame["duration"].mask((frame["ended_at"] >= frame["started_at"]).to_numpy())
+    for name, bad in (
+        ("weight", frame.get("weight", 1) == 0),
+        ("count", np.isnan(frame.get("count", 1)) & ~junk),
+    ):
+        if name in frame and bad.any():
+            raise sheet.error(
+                f"the {name} is {'zero' if name == 'weight' else 'blank'}. Give a number above zero.",
+                bad.argmax(),
+            )
+    return frame[~blank].reset_index(drop=True) if blank.any() else frame
+
+
+def _typed(sheet: Sheet, ours: str, name: str, column: Column, named: bool, tally: Tally) -> Any:
+    if ours in ("run_id", "job_id"):
+        ids = values.text(column)
+        if pc.any(
+            missing := pc.is_in(ids, pa.array(["", "NA", "N/A", "nan", "NaN", "null", "NULL", "None", "-"]))
+        ).as_py():
+            ids = pc.if_else(missing, None, ids)
+        return pd.arrays.ArrowStringArray(ids.cast(pa.large_string()))
+    if ours in ("duration", "timeout"):
+        seconds = values.seconds(sheet, name, column, unit_of(name) or 1.0)
+        return np.where(seconds > 0, seconds, np.nan) if ours == "timeout" else seconds  # 0 means no limit
+    if ours in ("attempt", "count", "weight", "cost"):
+        return values.numbers(sheet, name, column, whole=ours in ("attempt", "count"))
+    if ours in ("verified", "evaluator"):
+        return values.answers(sheet, name, column)
+    if ours == "error":
+        classes, messages = statuses.error_classes(column, named)
+        if messages:
+            tally.notes.append(
+                f"Column {quoted(name)} holds messages, not error classes, so its text was not kept."
+            )
+        return classes
+    return (
+        values.labels(column)
+        if ours in GENERIC.fields or ours.startswith("_")
+        else values.labels_or_answers(column)
+    )

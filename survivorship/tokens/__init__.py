@@ -1,0 +1,1 @@
+"""Model calls: the same censoring, with tokens as the clock."""

@@ -1,0 +1,69 @@
+"""Simulated exports whose true success rate is known, shared by the coverage study and the tests."""
+
+import numpy as np
+import pandas as pd
+
+import survivorship as sv
+from survivorship.teaching.fleet import AS_OF, Workload, simulate
+
+USUAL = Workload(timeout=1800)
+SLOW = Workload(median=1200, spread=0.8, hang=0.05, timeout=7200)
+LONG = Workload(median=300, spread=1.8, hang=0)
+
+
+def plain(*args, **options):
+    def make(seed):
+        fleet = simulate(*args, **options, seed=seed)
+        return fleet.runs, fleet.truth
+
+    return make
+
+
+def with_a_stray(status):
+    """A short window, and one run from three days before it."""
+
+    def make(seed):
+        fleet = simulate(1500, 0.75, Workload(median=1200, spread=0.8, hang=0.05), seed=seed)
+        start = AS_OF - pd.Timedelta(days=3)
+        stray = fleet.export.head(1).assign(run_id="stray", status=status, started_at=start)
+        stray["ended_at"] = pd.Series([start + pd.Timedelta(days=2)]).dt.as_unit("us")
+        return sv.read_runs(pd.concat([stray, fleet.export])), fleet.truth
+
+    return make
+
+
+def batch(seed):
+    """500 runs launched together and seen at minute 10: a tenth fail at once, the rest need half an hour."""
+    rng = np.random.default_rng(seed)
+    failed = rng.random(500) < 0.1
+    ages = np.where(failed, rng.uniform(0, 5, 500), 600)
+    return sv.read_runs(
+        pd.DataFrame({"status": np.where(failed, "failed", "running"), "duration": ages})
+    ), 0.9
+
+
+def sampled(seed):
+    """Every failure and open run, and one success in twenty."""
+    fleet = simulate(10_000, 24, Workload(fail=0.05, abort=0.01, hang=0.03), seed=seed)
+    kept = (fleet.export["status"] != "succeeded") | (np.random.default_rng([seed, 1]).random(10_000) < 0.05)
+    return sv.read_runs(fleet.export[kept], keep_rates={"succeeded": 0.05}), fleet.truth
+
+
+MIX = [
+    Workload("quick", median=60, fail=0.02, abort=0, hang=0.01, traffic=(1, 0.05)),
+    Workload("heavy", median=1500, spread=0.4, fail=0.3, hang=0.05, traffic=(0.02, 1)),
+]
+SCENARIOS = {
+    "steady": plain(1500, 168, USUAL),
+    "ramping": plain(1500, 6, USUAL, ramp=100, queue=30),
+    "40 runs": plain(40, 4, USUAL),
+    "99% success": plain(1500, 12, Workload(fail=0.005, abort=0.002, hang=0.003)),
+    "window shorter than the timeout": plain(1500, 0.75, SLOW),
+    "long tail": plain(1500, 4, LONG),
+    "long tail with hangs": plain(1500, 4, Workload(median=300, spread=1.8, hang=0.06)),
+    "one zombie in a short window": with_a_stray("running"),
+    "one slow success in a short window": with_a_stray("succeeded"),
+    "a batch launched at once": batch,
+    "a changed mix of workflows": plain(1500, 3, MIX, ramp=10),
+    "one success in twenty kept": sampled,
+}
