@@ -5,6 +5,7 @@
 0.72
 """
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -57,7 +58,13 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'survivorship' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    collecting = gc.isenabled()
+    gc.disable()  # importing pandas makes no garbage, and looking for some costs a tenth of the time
+    try:
+        globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    finally:
+        if collecting:
+            gc.enable()
     return globals()[name]
 
 

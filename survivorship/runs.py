@@ -103,9 +103,11 @@ def parse_moment(moment: Any, zone: tzinfo | str | None) -> pd.Timestamp:
 
 def aged(table: pd.DataFrame, as_of: pd.Timestamp) -> pd.DataFrame:
     """`table` with the duration of each run under way set to its age at `as_of`."""
-    live = (table["phase"].isin(["running", "stopping"]) & table["started_at"].notna()).to_numpy()
+    rows = np.flatnonzero(table["phase"].cat.codes.to_numpy() >= 0)
+    start, phase = (table[name].array.take(rows) for name in ("started_at", "phase"))
+    live = phase.isin(["running", "stopping"]) & ~start.isna()
     duration = table["duration"].to_numpy(copy=True)
-    duration[live] = (as_of - table["started_at"][live]).dt.total_seconds().clip(lower=0)
+    duration[rows[live]] = (as_of - start[live]).total_seconds().clip(0)
     table = table.copy(deep=False)
     table["duration"] = duration
     return table

@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 #: The code of a censored row. Every other code is a way of ending, and they compete.
 CENSORED = 4
@@ -14,6 +13,17 @@ CENSORED = 4
 def divide(top: np.ndarray | float, bottom: np.ndarray) -> np.ndarray:
     """`top / bottom`, and zero where the bottom is zero."""
     return np.divide(top, bottom, out=np.zeros(np.broadcast(top, bottom).shape), where=bottom != 0)
+
+
+def _slots(duration: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct durations, and each row's place among them. NumPy sorts far faster without NaN."""
+    duration = np.fmin(duration, np.inf)
+    order = np.argsort(duration)
+    duration, new = duration[order], np.ones(len(order), bool)
+    np.not_equal(duration[1:], duration[:-1], out=new[1:])
+    slot = np.empty(len(order), np.intp)
+    slot[order] = np.cumsum(new) - 1
+    return duration[new & (duration < np.inf)], slot
 
 
 class Incidence:
@@ -25,13 +35,12 @@ class Incidence:
     """
 
     def __init__(self, duration: np.ndarray, code: np.ndarray, weight: np.ndarray) -> None:
-        slot, self.time = pd.factorize(duration, sort=True)
+        #: Each row's slot. Untimed rows share one more, after the last.
+        self.time, self.slot = _slots(duration)
         self.weight, self.ended = weight, code != CENSORED
         self._spread: list[tuple[np.ndarray, np.ndarray]] = []
-        #: Each row's slot. Untimed rows share one more, after the last.
-        self.slot = np.where(slot < 0, len(self.time), slot)
-        untimed = self.ended & (slot < 0)
-        for kind in np.unique(code[untimed]):
+        untimed = self.ended & (self.slot == len(self.time))
+        for kind in set(code[untimed].tolist()):
             shapes = (self._by_slot(weight * like) for like in (code == kind, self.ended))
             if (shape := next((shape for shape in shapes if shape.any()), None)) is not None:
                 self._spread.append((untimed & (code == kind), shape / shape.sum()))
@@ -67,37 +76,44 @@ class Incidence:
     @cached_property
     def mass(self) -> np.ndarray:
         """The probability that each ended row carries: its own, and what censored rows passed on to it."""
-        mass = np.append(self.unit, 0.0)[self.slot]
+        mass = self._of(self.unit)
         for rows, shape in self._spread:
             mass[rows] = shape @ self.unit
         return mass * self.weight * self.ended
 
     def _terms(self, score: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """The parts of the derivative of an incidence F with respect to one row's weight.
+        """For each slot: the curve, one over the weight that survives it, and two running sums A and B.
 
-        It is `a - F * b` once the row has left the table, and `F * B - A` while it is still at risk.
-        Returns `a` and `b` for each row, and `A` and `B` for each slot.
+        The derivative of an incidence F with respect to a row's weight is `F * B - A`, read where the row
+        leaves the table, plus `unit * score + (curve - F) / survivors` there if the row ended.
         """
-        sums = self._sums(score)
-        so_far, inverse = np.cumsum(self.unit * sums), divide(1.0, self._survivors)
-        A = np.cumsum((self.unit * sums + self.events * inverse * so_far) / self.at_risk)
-        B = np.cumsum(self.events * inverse / self.at_risk)
+        gained, inverse = self.unit * self._sums(score), divide(1.0, self._survivors)
+        curve, hazard = np.cumsum(gained), self.events * inverse
+        return (
+            curve,
+            inverse,
+            np.cumsum((gained + hazard * curve) / self.at_risk),
+            np.cumsum(hazard / self.at_risk),
+        )
 
-        def of(values: np.ndarray) -> np.ndarray:
-            return np.append(values, 0.0)[self.slot]
-
-        a = self.ended * (of(self.unit) * score + of(inverse * so_far)) - of(A)
-        return a, self.ended * of(inverse) - of(B), A, B
+    def _of(self, values: np.ndarray) -> np.ndarray:
+        """A value for each slot as one for each row."""
+        return np.append(values, 0.0).take(self.slot)
 
     def influence(self, score: np.ndarray, value: float, age: float = np.inf) -> np.ndarray:
         """How far each row's weight moves `value`, the incidence at `age` plus any credit for the tail."""
-        a, b, A, B = self._terms(score)
+        curve, inverse, A, B = self._terms(score)
         last = np.searchsorted(self.time, age, side="right")
-        waiting = value * self.at(B, age) - self.at(A, age)
-        slope = np.where(self.slot < last, a - value * b, waiting * (self.slot < len(self.time)))
+        waiting = value * B - A
+        waiting[last:] = self.at(waiting, age)
+        slope = self._of(self.unit) * score
+        slope += self._of(inverse * (curve - value))
+        slope *= self.ended & (self.slot < last)
+        slope += self._of(waiting)
         for rows, shape in self._spread:
             slope[rows] = (score[rows] * shape[:last].sum() - value) / self.at_risk[0]
-        return slope * self.weight
+        slope *= self.weight
+        return slope
 
     def standard_errors(
         self, scores: list[np.ndarray], count: np.ndarray, cluster: np.ndarray | None
@@ -133,11 +149,12 @@ class Incidence:
         rr = np.append(-np.cumsum(products(r, r)[::-1])[::-1][1:], 0.0)
         errors, shared = [], None
         for score in scores:
-            a_rows, b_rows, A, B = self._terms(score)
+            F, inverse, A, B = self._terms(score)
             if shared is None:  # b is the same for every score
-                b = running(b_rows[order] * weight)
+                b = running((self.ended * self._of(inverse) - self._of(B))[order] * weight)
                 shared = np.cumsum(products(b, b)), np.cumsum(products(b, r))
-            a, F = running(a_rows[order] * weight), self.curve(score)
+            ending = self._of(self.unit) * score + self._of(inverse * F)
+            a = running((self.ended * ending - self._of(A))[order] * weight)
             aa, ab, ar = (np.cumsum(products(a, other)) for other in (a, b, r))
             (bb, br), R = shared, F * B - A
             squares = aa + F * F * bb + R * R * rr

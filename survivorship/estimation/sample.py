@@ -102,10 +102,12 @@ class Sample:
     def tail(self) -> Tail:
         """The reading behind the estimate: at the oldest age, unless a few stray rows would decide it."""
         oldest, fifth = self.tails
-        if oldest.age <= 2 * fifth.age or not len(self.incidence.time):
+        # Where the oldest run has ended there is no tail to guess, and it takes more to overrule the data.
+        strictness = 1 if oldest.unresolved else 3
+        if oldest.age <= 2 * strictness * fifth.age or not len(self.incidence.time):
             return oldest
         strays = self.weight[self.duration > fifth.age].sum() / self.incidence.at_risk[0]
-        return fifth if fifth.unresolved > 3 * strays + 10 / self.count.sum() else oldest
+        return fifth if fifth.unresolved > strictness * (3 * strays + 10 / self.count.sum()) else oldest
 
     @cached_property
     def _members(self) -> tuple[int, list[np.ndarray]]:

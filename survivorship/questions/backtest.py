@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 METHODS = ("naive", "terminal", "started", "age_gate", "settled_window", "estimate")
-MIN_RUNS = 20
+MIN_RUNS, MOMENTS, HISTORY = 20, 20, 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -86,7 +86,7 @@ def _scores(moments: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(scores).rename_axis("method").reset_index()
 
 
-def backtest_of(cohort: Cohort, moments: int = 20, history: int = 2000) -> Backtest:
+def backtest_of(cohort: Cohort, moments: int = MOMENTS, history: int = HISTORY) -> Backtest:
     """The back-test of a cohort."""
     cohort.runs.need_rows("backtest")
     sample, created = cohort.sample, cohort.sample.start
@@ -120,16 +120,22 @@ def backtest_of(cohort: Cohort, moments: int = 20, history: int = 2000) -> Backt
 
 
 def backtest(
-    runs: Runs, by: str | None = None, *, moments: int = 20, history: int = 2000
+    runs: Runs, by: str | None = None, *, moments: int | None = None, history: int = HISTORY
 ) -> Backtest | Grouped[Backtest]:
     """Rewind the export to many moments, and score every method against what then happened.
 
     Each moment is the creation of some run. The methods see only what an export would then have held.
 
     Args:
-        moments: How many moments to try.
+        moments: How many moments to try. By default 20, or with over 50 groups 1,000 between them.
         history: How many of the latest runs each rewound export holds.
     """
-    if not (isinstance(moments, int) and isinstance(history, int) and moments >= 1 and history >= MIN_RUNS):
+    if not (
+        isinstance(history, int)
+        and history >= MIN_RUNS
+        and (moments is None or (isinstance(moments, int) and moments >= 1))
+    ):
         raise InputError(f"moments must be a whole number from 1 up, and history from {MIN_RUNS} up.")
-    return answer(runs, by, lambda cohort: backtest_of(cohort, moments, history))
+    groups = runs.table[by].nunique() if isinstance(runs, Runs) and by in runs.table else 1
+    each = moments or int(np.clip(1000 // max(groups, 1), 2, MOMENTS))
+    return answer(runs, by, lambda cohort: backtest_of(cohort, each, history))

@@ -182,8 +182,9 @@ def each(cohort: Cohort, by: str, ask: Callable[[Cohort], R]) -> Grouped[R]:
 
 def seconds(times: Any) -> np.ndarray:
     """Times as seconds since the epoch, NaN where missing."""
-    return (pd.DatetimeIndex(times).tz_convert(None).to_numpy() - np.datetime64(0, "us")) / np.timedelta64(
-        1, "s"
+    times = pd.DatetimeIndex(times)
+    return np.where(
+        times.isna(), np.nan, times.asi8 / (np.timedelta64(1, "s") / np.timedelta64(1, times.unit))
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from ..runs import OUTCOMES, PHASES, TIMES, Runs, aged
 from .sheet import plain
 from .statuses import MEANINGS, VERIFIED
 from .tally import Tally, over
+from .times import in_utc
 
 _ORDER = ("run_id", "status", "outcome", "phase", *TIMES, "duration")
 _NAT = np.iinfo(np.int64).min
@@ -82,18 +84,14 @@ def _time(table: pd.DataFrame) -> None:
         usable = ended & ~np.isnan(given)
         end = np.where(usable & has_start & ~has_end, start + length, end)
         start = np.where(usable & has_end & ~has_start, end - length, start)
-        table["started_at"] = _times(start)
+        table["started_at"] = in_utc(start)
     # A run cancelled before it started, in the queue or ahead of its schedule, ends at age zero.
     unstarted = ~has_start & has_end & (has_start.any() or "created_at" in table)
     if "due_at" in table:
         unstarted |= has_end & (end < start) & (start == _ticks(table["due_at"]))
-        table["started_at"] = _times(np.where(unstarted, _NAT, start))
+        table["started_at"] = in_utc(np.where(unstarted, _NAT, start))
     duration[unstarted & np.isnan(duration) & (table["meaning"] == "aborted").to_numpy()] = 0.0
-    table["ended_at"], table["duration"] = _times(end), duration
-
-
-def _times(ticks: np.ndarray) -> pd.DatetimeIndex:
-    return pd.DatetimeIndex(ticks, dtype="datetime64[us, UTC]")
+    table["ended_at"], table["duration"] = in_utc(end), duration
 
 
 def _latest_times(table: pd.DataFrame) -> np.ndarray:
@@ -102,7 +100,7 @@ def _latest_times(table: pd.DataFrame) -> np.ndarray:
     if "due_at" in table:  # a start that is only the schedule again has not happened yet
         planned = ~over(table).to_numpy() & (times["started_at"] == _ticks(table["due_at"]))
         times["started_at"] = np.where(planned, _NAT, times["started_at"])
-    return np.maximum.reduce(list(times.values()))
+    return reduce(np.maximum, times.values())
 
 
 def _verify(table: pd.DataFrame, tally: Tally) -> None:

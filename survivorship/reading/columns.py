@@ -80,7 +80,7 @@ def parse(
             f"no status column. Name it with columns={{'status': ...}} (--column). {has(sheet)}"
         )
     words = statuses.vocabulary(system.statuses, mapped)
-    status = values.labels(found.pop("status")[1])
+    status = values.labels(found.pop("status")[1], fold=True)
     if system is GENERIC and "status" not in named:
         status = statuses.with_verdict(sheet, status, words)
     blank = blank_rows([column for _, column in found.values()], status.isna())
@@ -107,8 +107,10 @@ def parse(
         elif plain(name) != "duration" and unit_of(name) is None:
             tally.notes.append(f"Bare numbers in column {quoted(name)} were read as seconds.")
     for ours in ("started_at", "ended_at"):
-        table.setdefault(ours, in_utc(np.full(len(sheet), np.datetime64("NaT", "us"))))
-    table["run_id"] = pd.arrays.ArrowStringArray(pa.nulls(len(sheet), pa.large_string()))
+        if ours not in table:
+            table[ours] = in_utc(np.full(len(sheet), np.datetime64("NaT", "us")))
+    if "run_id" not in found:
+        table["run_id"] = pd.arrays.ArrowStringArray(pa.nulls(len(sheet), pa.large_string()))
     for ours, (name, column) in found.items():
         table[ours] = _typed(sheet, ours, name, column, ours in named, tally)
     frame = pd.DataFrame(table, copy=False)
@@ -129,12 +131,7 @@ def parse(
 
 def _typed(sheet: Sheet, ours: str, name: str, column: Column, named: bool, tally: Tally) -> Any:
     if ours in ("run_id", "job_id"):
-        ids = values.text(column)
-        if pc.any(
-            missing := pc.is_in(ids, pa.array(["", "NA", "N/A", "nan", "NaN", "null", "NULL", "None", "-"]))
-        ).as_py():
-            ids = pc.if_else(missing, None, ids)
-        return pd.arrays.ArrowStringArray(ids.cast(pa.large_string()))
+        return values.identifiers(column)
     if ours in ("duration", "timeout"):
         seconds = values.seconds(sheet, name, column, unit_of(name) or 1.0)
         return np.where(seconds > 0, seconds, np.nan) if ours == "timeout" else seconds  # 0 means no limit
@@ -149,8 +146,6 @@ def _typed(sheet: Sheet, ours: str, name: str, column: Column, named: bool, tall
                 f"Column {quoted(name)} holds messages, not error classes, so its text was not kept."
             )
         return classes
-    return (
-        values.labels(column)
-        if ours in GENERIC.fields or ours.startswith("_")
-        else values.labels_or_answers(column)
-    )
+    if ours in GENERIC.fields or ours.startswith("_"):
+        return values.labels(column, fold=ours in GENERIC.fields)
+    return values.labels_or_answers(column)

@@ -167,7 +167,9 @@ def _epoch(column: Any, name: str, clock: Clock) -> Any:
         raise InputError(f"{_ORIGIN}: column {quoted(name)} is not a timestamp. Cast it in the query.")
     clock.seen.setdefault(column.type().timezone is not None, f"{_ORIGIN}, column {quoted(name)}")
     # Engines round whole seconds differently, so the fraction is taken off first and put back after.
-    seconds = column.truncate("s").epoch_seconds().cast("float64") + column.microsecond() % 1_000_000 / 1e6
+    fine = column.get_backend().name != "pyspark"  # which Ibis gives no microseconds
+    fraction = column.microsecond() % 10**6 / 1e6 if fine else column.millisecond() / 1e3
+    seconds = column.truncate("s").epoch_seconds().cast("float64") + fraction
     first, last = (int(bound.astype("datetime64[s]").astype(int)) for bound in (EARLIEST, LATEST))
     return seconds.between(first, last).ifelse(seconds, ibis.null("float64"))
 

@@ -8,6 +8,7 @@ import io
 import mmap
 import os
 import re
+import warnings
 import zipfile
 import zlib
 from collections.abc import Collection
@@ -157,9 +158,13 @@ def _from_workbook(data: Any, origin: str, known: Collection[str]) -> Sheet:
                 )
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        grids = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names
-        }
+        with warnings.catch_warnings(
+            action="ignore", category=DeprecationWarning
+        ):  # of an option we do not use
+            grids = {
+                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                for name in book.sheet_names
+            }
     except CalamineError:
         raise InputError(
             f"{origin}: this is not a readable xlsx workbook. Unzip it, or save it again."

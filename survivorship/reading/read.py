@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from ..errors import InputError, quoted
 from ..progress import progress
@@ -67,6 +68,7 @@ def read_runs(
         tables = [_read(s, by_system.pop(s.name), named, statuses, clock, tally) for s in _systems(by_system)]
         if not tables:
             raise InputError(f"{origin}: there are no rows. Check the export's filters.")
+        pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow keeps of the raw text
         tally.notes += clock.notes()
         runs = finish(joined(tables), tally, origin, keep_rates)
     if timezone and runs.as_of is not None:

@@ -115,7 +115,7 @@ def error_classes(column: Column, trusted: bool) -> tuple[pd.Categorical, bool]:
     A message may hold anything, so such a column keeps only the classes that we know.
     `trusted` says that the user named the column, which allows longer names.
     """
-    found = labels(column)
+    found = labels(column, fold=True)
     ours = {plain(name): name for name in ERROR_CLASSES}
     sentence = r"\n|.{81}" if trusted else r"\n|.{49}|: |[{}\"@=]|(\s+\S+){3}"
     messages = any(re.search(sentence, name) for name in found.categories)

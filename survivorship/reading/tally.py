@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..runs import OUTCOMES
 
@@ -67,11 +66,30 @@ class Tally:
 
 
 def _maybe_repeated(ids: pd.Series) -> np.ndarray:
-    """The positions of all ids that occur more than once."""
-    array = pa.array(ids)
-    if pc.count_distinct(array).as_py() == len(array) - array.null_count:
+    """The positions of all ids that occur more than once.
+
+    Sorting a number made from each id's first and last bytes clears most rows at a fraction of the cost
+    of hashing the text.
+    """
+    chunks = pa.table({"id": ids})["id"].drop_null().cast(pa.large_string()).chunks
+    marks = np.concatenate([np.empty(0, np.uint64), *map(_mark, chunks)])
+    marks.sort()
+    if (marks[1:] != marks[:-1]).all():
         return np.empty(0, int)
     return np.flatnonzero(ids.duplicated(keep=False) & ids.notna())
+
+
+def _mark(ids: pa.LargeStringArray) -> np.ndarray:
+    """A number for each id, equal wherever the ids are."""
+    _, offsets, data = ids.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[ids.offset : ids.offset + len(ids) + 1]
+    padded = np.append(np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], np.zeros(8, np.uint8))
+    words = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))  # the eight bytes from each position
+    start, end = bounds[:-1] - bounds[0], bounds[1:] - bounds[0]
+    spare = (8 * (8 - (end - start)).clip(0, 7)).astype(np.uint64)  # bits that belong to the next id
+    return (words[start] << spare) * np.uint64(0x9E3779B97F4A7C15) + (
+        words[np.maximum(end - 8, start)] << spare
+    )
 
 
 def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -51,7 +53,10 @@ class Clock:
 
     def read(self, sheet: Sheet, columns: dict[str, Column], utc: bool = False) -> dict[str, pd.Series]:
         """Parse the time columns of a sheet. With `utc`, the system says that no zone means UTC."""
-        parsed = {name: _typed(sheet, name, column) for name, column in columns.items()}
+        with ThreadPoolExecutor() as pool:  # Arrow parses without the interpreter's lock
+            parsed = dict(
+                zip(columns, pool.map(partial(_typed, sheet), columns, columns.values()), strict=True)
+            )
         odd = {name: text(columns[name]) for name, done in parsed.items() if done is None}
         day_first = self._order(sheet, odd) if odd else False
         times = {}
@@ -107,8 +112,9 @@ class Clock:
 
 
 def in_utc(values: np.ndarray) -> pd.Series:
-    """Microseconds since the epoch as a zoned Series."""
-    return pd.Series(pd.DatetimeIndex(values.view(np.int64), dtype="datetime64[us, UTC]"), copy=False)
+    """Microseconds since the epoch as a zoned Series, without a copy."""
+    times = pd.DatetimeIndex(values.view(np.int64), dtype="datetime64[us, UTC]", copy=False)
+    return pd.Series(times.array, copy=False)
 
 
 def _stamps(column: Column, zoned: bool) -> np.ndarray | None:

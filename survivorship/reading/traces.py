@@ -221,7 +221,7 @@ def runs_from_spans(spans: pd.DataFrame, tally: Tally, extra: dict[str, str]) ->
         "status": status,
         "started_at": traces["start"].min(),
         "ended_at": ended,
-        "seen_at": traces["end"].max(),
+        "as_of": traces["end"].max(),
         "workflow": first["workflow"].combine_first(roots["name"].first()).combine_first(first["service"]),
         "version": first["version"].combine_first(first["release"]),
         "model": first["model"],

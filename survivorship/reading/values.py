@@ -38,6 +38,8 @@ _NO_LIMIT = ("unlimited", "partition_limit", "invalid", "infinite", "infinity", 
 _YES = ("true", "yes", "y", "t", "1", "pass", "passed", "verified", "wahr", "vrai")
 _NO = ("false", "no", "n", "f", "0", "fail", "failed", "falsch", "faux")
 ANSWERS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0) | {"pending": np.nan, "awaiting": np.nan}
+#: A number in which a mark can only be the decimal one.
+_DECIMAL = r"^[$€£]?(0{0}\d+|\d{{4,}}{0}\d+|\d+{0}(\d\d?|\d{{4,}})|\d{{1,3}}([., ]\d{{3}})+{0}\d\d?) ?[$€£]?$"
 _CLOCK = re.compile(r"(?:(\d+)(?:-| days?,? ))?(?:(\d+):)?(\d+):(\d+(?:\.\d+)?)")
 
 
@@ -48,6 +50,18 @@ def text(column: Column) -> Column:
         digits = pc.if_else(whole, column, 0).cast(pa.int64()).cast(pa.string())
         return pc.if_else(whole, digits, column.cast(pa.string()))
     return pc.utf8_trim_whitespace(column.cast(pa.string()))
+
+
+def identifiers(column: Column) -> pd.arrays.ArrowStringArray:
+    """Ids as text. The spellings of "none" are missing, so that they never make rows repeats of each other."""
+    ids = text(column)
+    none = pa.array(["", "-", "NA", "N/A", "nan", "NaN", "null", "NULL", "None"])
+    if (pc.min(pc.binary_length(ids)).as_py() or 0) <= 4:
+        ids = pc.if_else(pc.is_in(ids, none), None, ids)
+    # In one piece, because picking a few rows from many pieces joins them all each time.
+    return pd.arrays.ArrowStringArray(
+        pa.chunked_array([ids] if isinstance(ids, pa.Array) else ids).cast(pa.large_string()).combine_chunks()
+    )
 
 
 def distinct(column: Column) -> tuple[np.ndarray, list[str]]:
@@ -61,11 +75,21 @@ def distinct(column: Column) -> tuple[np.ndarray, list[str]]:
     return encoded.indices.fill_null(len(words)).to_numpy(), [*words, ""]
 
 
-def labels(column: Column) -> pd.Categorical:
-    """A column of labels. Blank ones are missing."""
+def labels(column: Column, fold: bool = False) -> pd.Categorical:
+    """A column of labels. Blank ones are missing.
+
+    With `fold`, labels that differ only in case, width or a final full stop take their commonest spelling.
+    """
     codes, words = distinct(column)
-    merged, names = pd.factorize(np.array([unicodedata.normalize("NFC", w) or None for w in words], object))
-    return pd.Categorical.from_codes(merged[codes], names, validate=False)
+    words = [unicodedata.normalize("NFC", word) for word in words]
+    keys = [unicodedata.normalize("NFKC", word).casefold().removesuffix(".") for word in words] if fold else words
+    if fold and len(set(keys)) < len(set(words)):
+        uses = np.bincount(codes, minlength=len(words))
+        usual = {key: word for _, word, key in sorted(zip(uses, words, keys, strict=True))}
+        words = [usual[key] for key in keys]
+    merged, names = pd.factorize(np.array([word or None for word in words], object))
+    merged = merged.astype(np.min_scalar_type(-len(words)))
+    return pd.Categorical.from_codes(merged.take(codes), names, validate=False)
 
 
 def _each_distinct(
@@ -92,16 +116,30 @@ def floats(column: Column) -> np.ndarray | None:
         return None
 
 
-def _number_parser(column: Column, whole: bool) -> Callable[[str], float]:
+def _shows(pattern: str, *columns: Column) -> bool:
+    """Whether any of the first values of some text columns matches."""
+    texts = (text(column[:5000]) for column in columns if pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+    return any(pc.any(pc.match_substring_regex(words, pattern)).as_py() for words in texts)
+
+
+def _points_group_digits(sheet: Sheet, column: Column, whole: bool) -> bool:
+    """Whether `1.800` here is eighteen hundred: in a count, or in a file with decimal commas."""
+    doubtful = _shows(r"^[1-9]\d{0,2}(\.\d{3})+$", column) and not _shows(_DECIMAL.format(r"\."), column)
+    if whole and doubtful and not _shows(r"^\d+$|\.\d*[1-9]", column):
+        raise sheet.error("counts such as 2.000 read two ways. Write them with no point.")
+    return doubtful and (whole or _shows(_DECIMAL.format(","), *sheet.columns.values()))
+
+
+def _plain_floats(sheet: Sheet, column: Column, whole: bool = False) -> np.ndarray | None:
+    return None if pa.types.is_temporal(column.type) or _points_group_digits(sheet, column, whole) else floats(column)
+
+
+def _number_parser(sheet: Sheet, column: Column, whole: bool) -> Callable[[str], float]:
     """A parser that takes the decimal mark from the values that show it, and refuses `1,234` if none does."""
-
-    def seen(pattern: str) -> bool:
-        return bool(pc.any(pc.match_substring_regex(text(column), pattern)).as_py())
-
-    comma = seen(r"^\D?0,|,(\d\d?|\d{4,})\D*$|\d{4},|\.\d{3},") or (
-        whole and seen(r"^[1-9]\d{0,2}(\.\d{3})+$")
-    )
-    settled = comma or whole or seen(r"\.\d|,\d{3},")
+    own = [_shows(_DECIMAL.format(mark), column) for mark in (",", r"\.")]
+    comma, point = own if any(own) else [_shows(_DECIMAL.format(mark), *sheet.columns.values()) for mark in (",", r"\.")]
+    comma = (comma and not point and not whole) or own[0] or _points_group_digits(sheet, column, whole)
+    settled = point or whole or _shows(r",\d{3},", column)
 
     def parse(word: str) -> float:
         word = re.sub(r"[\s'’$€£]", "", unicodedata.normalize("NFKC", word)).replace("−", "-")
@@ -117,11 +155,10 @@ def _number_parser(column: Column, whole: bool) -> Callable[[str], float]:
 
 def numbers(sheet: Sheet, name: str, column: Column, whole: bool = False) -> np.ndarray:
     """Numbers that are zero or more, NaN where blank. `whole` ones may be written `1,234` or `1.234`."""
-    dotted = whole and pa.types.is_string(column.type) and pc.any(pc.match_substring(column, ".")).as_py()
-    values = None if dotted else floats(column)
+    values = _plain_floats(sheet, column, whole)
     if values is None:
         kind = "is not a number, or reads two ways. Write it like 1234.5."
-        values = _each_distinct(sheet, name, column, _number_parser(column, whole), kind)
+        values = _each_distinct(sheet, name, column, _number_parser(sheet, column, whole), kind)
     bad = (values < 0) | (values > 1e15) | (whole & (values > np.floor(values)))
     if bad.any():
         kind = "a whole number" if whole else "a number"
@@ -150,9 +187,9 @@ def seconds(sheet: Sheet, name: str, column: Column, unit: float = 1.0) -> np.nd
     """Lengths of time in seconds, from numbers of `unit` seconds, `1-02:03:04`, `90s` or `PT90S`."""
     if pa.types.is_duration(column.type):
         return column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
-    values = None if pa.types.is_temporal(column.type) else floats(column)
+    values = _plain_floats(sheet, column)
     if values is None:
-        number = _number_parser(column, whole=False)
+        number = _number_parser(sheet, column, whole=False)
 
         def parse(word: str) -> float:
             return _spelled_seconds(word) if re.search(r"[:a-zA-Z]", word) else number(word) * unit
@@ -189,7 +226,7 @@ def answers(sheet: Sheet, name: str, column: Column) -> pd.arrays.BooleanArray:
 
 def labels_or_answers(column: Column) -> pd.Categorical | pd.arrays.BooleanArray:
     """A column of the user's own: yes/no if that is all it holds, and labels otherwise."""
-    found = labels(column)
+    found = labels(column, fold=True)
     words = [plain(word) for word in found.categories]
     if not words or not set(words) <= {"true", "false", "yes", "no", "y", "n", "1", "0"}:
         return found

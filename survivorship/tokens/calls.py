@@ -157,7 +157,7 @@ def _parsed(sheet: Sheet, named: Mapping[str, str | None], tally: Tally) -> pd.D
             table[ours] = values.numbers(sheet, name, column, whole=ours != "weight")
         else:
             table[ours] = (
-                statuses.error_classes(column, ours in named)[0] if ours == "error" else values.labels(column)
+                statuses.error_classes(column, ours in named)[0] if ours == "error" else values.labels(column, fold=True)
             )
     table = table.assign(**(judged or _kinds(sheet, table)))
     table["kind"] = table["kind"].astype("category")
