@@ -8,12 +8,11 @@ from survivorship.teaching.fleet import AS_OF, Workload, simulate
 
 USUAL = Workload(timeout=1800)
 SLOW = Workload(median=1200, spread=0.8, hang=0.05, timeout=7200)
-LONG = Workload(median=300, spread=1.8, hang=0)
 
 
-def plain(*args, **options):
+def plain(options):
     def make(seed):
-        fleet = simulate(*args, **options, seed=seed)
+        fleet = simulate(**options, seed=seed)
         return fleet.runs, fleet.truth
 
     return make
@@ -53,17 +52,19 @@ MIX = [
     Workload("quick", median=60, fail=0.02, abort=0, hang=0.01, traffic=(1, 0.05)),
     Workload("heavy", median=1500, spread=0.4, fail=0.3, hang=0.05, traffic=(0.02, 1)),
 ]
-SCENARIOS = {
-    "steady": plain(1500, 168, USUAL),
-    "ramping": plain(1500, 6, USUAL, ramp=100, queue=30),
-    "40 runs": plain(40, 4, USUAL),
-    "99% success": plain(1500, 12, Workload(fail=0.005, abort=0.002, hang=0.003)),
-    "window shorter than the timeout": plain(1500, 0.75, SLOW),
-    "long tail": plain(1500, 4, LONG),
-    "long tail with hangs": plain(1500, 4, Workload(median=300, spread=1.8, hang=0.06)),
+FLEETS = {
+    "steady": {"hours": 168, "workloads": USUAL},
+    "ramping": {"hours": 6, "workloads": USUAL, "ramp": 100, "queue": 30},
+    "40 runs": {"runs": 40, "hours": 4, "workloads": USUAL},
+    "99% success": {"hours": 12, "workloads": Workload(fail=0.005, abort=0.002, hang=0.003)},
+    "window shorter than the timeout": {"hours": 0.75, "workloads": SLOW},
+    "long tail": {"hours": 4, "workloads": Workload(spread=1.8, hang=0)},
+    "long tail with hangs": {"hours": 4, "workloads": Workload(spread=1.8, hang=0.06)},
+    "a changed mix of workflows": {"hours": 3, "workloads": MIX, "ramp": 10},
+}
+SCENARIOS = {name: plain(options) for name, options in FLEETS.items()} | {
     "one zombie in a short window": with_a_stray("running"),
     "one slow success in a short window": with_a_stray("succeeded"),
     "a batch launched at once": batch,
-    "a changed mix of workflows": plain(1500, 3, MIX, ramp=10),
     "one success in twenty kept": sampled,
 }

@@ -1,0 +1,192 @@
+"""Each system's export, recorded or (for the others) synthetic, read with no options."""
+
+import json
+
+import pandas as pd
+import pytest
+from helpers import FIXTURES, written
+
+import survivorship as sv
+
+RECORDED = FIXTURES / "recorded"
+TRUTH = json.loads((RECORDED / "truth.json").read_text())
+
+
+def read(folder, document):
+    return sv.read_runs(written(folder, json.dumps(document), "export.json"))
+
+
+def notes(runs):
+    return " ".join(runs.notes)
+
+
+def at(day, hour=9, minute=0):
+    return f"2026-10-{day:02}T{hour:02}:{minute:02}:00Z"
+
+
+@pytest.mark.parametrize("name", TRUTH)
+def test_recorded_exports_agree_with_their_systems(name):
+    runs = sv.read_runs(RECORDED / name)
+    truth = pd.read_csv(RECORDED / f"{name.split('-')[0].split('.')[0]}-truth.csv", index_col="run_id")
+    ending = {
+        "COMPLETED": "succeeded",
+        "SUCCESS": "succeeded",
+        "TIMED": "timed_out",
+        "FAILED": "failed",
+        "CRASHED": "failed",
+    }
+    ending |= {"CANCELED": "aborted", "CANCELLED": "aborted", "TERMINATED": "aborted"}
+    said = truth.status_at_export[runs.table.run_id].str.upper()
+    order = sorted(ending, key=lambda word: word != "TIMED")
+    assert runs.table.outcome.tolist() == [
+        next((ending[w] for w in order if w in text), "open") for text in said
+    ]
+    assert notes(runs).startswith(f"{TRUTH[name]['rows']} rows in = {len(runs)} runs + 0 repeats")
+    assert runs.as_of <= pd.Timestamp(TRUTH[name]["exported_at"])  # no schedule moves it into the future
+    if name.startswith("prefect"):  # which shows the time of the export itself
+        assert runs.as_of >= pd.Timestamp(TRUTH[name]["export_started"])
+
+
+def test_the_killed_prefect_runs_are_found():
+    truth = pd.read_csv(sv.example("prefect-truth"), index_col="run_id")
+    found = sv.open_runs(sv.read_runs(sv.example("prefect"))).to_frame()
+    never_ended = truth.final_status[found.run_id].str.startswith("RUNNING")
+    assert never_ended.sum() == 3
+    assert found.stuck.tolist() == never_ended.tolist()
+
+
+def test_apify(tmp_path):
+    words = ["SUCCEEDED", "TIMED-OUT", "TIMING-OUT", "READY"]
+    items = [
+        {"id": w, "actId": "a", "status": w, "startedAt": at(19), "finishedAt": at(19, 10)} for w in words
+    ]
+    runs = read(tmp_path, {"data": {"total": 90, "count": 4, "items": items}})
+    assert runs.table.outcome.tolist() == ["succeeded", "timed_out", "open", "open"]
+    assert "4 rows of 90" in notes(runs)
+    assert sv.open_runs(runs).to_frame().set_index("run_id").p_success["TIMING-OUT"] == 0
+
+
+def test_gh(tmp_path):
+    def run(number, status, conclusion, **more):
+        times = {"createdAt": at(18), "startedAt": at(19), "updatedAt": at(19, 9, 5)}
+        return (
+            {"databaseId": number, "workflowName": "CI", "status": status, "conclusion": conclusion}
+            | times
+            | more
+        )
+
+    rows = [
+        run(1, "completed", "success", attempt=2),
+        run(2, "completed", "failure"),
+        run(3, "in_progress", ""),
+    ]
+    rows += [run(4, "completed", "skipped"), run(5, "queued", "", startedAt="0001-01-01T00:00:00Z")]
+    runs = read(tmp_path, rows)
+    assert runs.table.outcome.tolist() == ["succeeded", "failed", "open", "open"]
+    assert runs.table.duration[0] == 300 and runs.table.phase[3] == "queued"
+    assert sv.read_runs(pd.DataFrame(rows)).counts == runs.counts
+    with pytest.raises(sv.InputError, match="completed"):
+        read(tmp_path, [{"databaseId": 1, "status": "completed"}])
+
+
+def test_airflow_tasks_are_not_runs(tmp_path):
+    with pytest.raises(sv.InputError, match="tasks, not runs"):
+        read(
+            tmp_path,
+            [{"dag_id": "d", "run_id": "r", "task_id": "t", "state": "success", "start_date": at(19)}],
+        )
+
+
+def workflow(name, status, start, close=None):
+    ids = {"workflowId": name.split("/")[0], "runId": name}
+    return {"execution": ids, "type": {"name": "W"}, "status": status, "startTime": start, "closeTime": close}
+
+
+def test_temporal_joins_a_chain(tmp_path):
+    rows = [
+        workflow("a/2", "Completed", at(19, 10), at(19, 11)),
+        workflow("a/1", "ContinuedAsNew", at(19), at(19, 10)),
+    ]
+    runs = read(
+        tmp_path,
+        {"executions": [*rows, workflow("a/3", "Failed", at(19, 12), at(19, 13))], "nextPageToken": "x"},
+    )
+    assert runs.table.duration.tolist() == [7200, 3600]
+    assert "partial" in notes(runs)
+
+
+def test_temporal_leaves_out_what_only_retention_spared(tmp_path):
+    old = [workflow(f"old{day}", "Running", at(day)) for day in (1, 2, 3)]
+    kept = [workflow(f"new{day}", "Completed", at(day), at(day, 10)) for day in (16, 17, 19)]
+    runs = read(tmp_path, [*old, *kept, workflow("hung", "Running", at(18))])
+    assert (runs.counts["succeeded"], runs.counts["open"]) == (3, 1)
+    assert "3 from before the retention window" in notes(runs)
+
+
+def test_slurm(tmp_path):
+    runs = sv.read_runs(
+        written(
+            tmp_path,
+            """JobID|State|Submit|Start|End|ElapsedRaw|TimelimitRaw|JobName
+1|NODE_FAIL|2026-10-19T08:00:00|2026-10-19T08:00:00|2026-10-19T08:10:00|600|60|a|b
+1|COMPLETED|2026-10-19T08:10:00|2026-10-19T08:20:00|2026-10-19T08:30:00|600|60|a|b
+1.batch|FAILED|2026-10-19T08:20:00|2026-10-19T08:20:00|2026-10-19T08:30:00|600||batch
+2|CANCELLED by 7|2026-10-19T08:00:00|None|2026-10-19T08:40:00|0|UNLIMITED|"quoted
+3|RUNNING|2026-10-19T08:00:00|2026-10-19T09:00:00|Unknown|3600|120|c
+4_[5-9,12%2]|PENDING|2026-10-19T08:00:00|Unknown|Unknown|0|Partition_Limit|d
+""",
+        )
+    )
+    assert runs.counts == {"succeeded": 1, "failed": 1, "timed_out": 0, "aborted": 1, "open": 7}
+    assert runs.as_of == pd.Timestamp(at(19, 10))
+    assert (runs.table.timeout[0], runs.table.workflow[0]) == (3600, "a|b")
+
+
+def job(name, day, *conditions, **more):
+    status = {
+        "startTime": at(day),
+        "conditions": [{"lastTransitionTime": at(day, 10)} | c for c in conditions],
+    }
+    return {"metadata": {"uid": name, "creationTimestamp": at(day)} | more, "spec": {}, "status": status}
+
+
+COMPLETE = {"type": "Complete", "status": "True"}
+
+
+def test_kubernetes(tmp_path):
+    resumed, late = (
+        {"type": "Suspended", "status": "False"},
+        {"type": "Failed", "status": "True", "reason": "DeadlineExceeded"},
+    )
+    owned = job("a", 19, resumed, COMPLETE, ownerReferences=[{"kind": "CronJob", "name": "nightly"}])
+    runs = read(tmp_path, {"kind": "List", "items": [owned, job("b", 19, late), job("c", 19, resumed)]})
+    assert runs.table.outcome.tolist() == ["succeeded", "timed_out", "open"]
+    assert runs.table.duration.tolist() == [3600] * 3
+    assert "CronJob" in notes(runs)
+
+
+def test_kubernetes_time_to_live(tmp_path):
+    jobs = [job("old", 1), job("new", 19, COMPLETE)]
+    runs = read(tmp_path, {"items": [one | {"spec": {"ttlSecondsAfterFinished": 86400}} for one in jobs]})
+    assert runs.table.run_id.tolist() == ["new"]
+    assert "1 of them are still open, such as old" in notes(runs)
+
+
+def test_langsmith(tmp_path):
+    def run(name, **more):
+        return {
+            "id": name,
+            "run_type": "chain",
+            "name": "agent",
+            "start_time": "2026-10-19T09:00:00.5",
+        } | more
+
+    rows = [
+        run("a", end_time=at(19, 10)),
+        run("b", error="private", end_time=at(19, 10)),
+        run("c"),
+        run("d", parent_run_id="a"),
+    ]
+    runs = read(tmp_path, {"runs": rows, "cursors": {"next": None}})
+    assert runs.table.outcome.tolist() == ["succeeded", "failed", "open"]
+    assert "private" not in runs.table.to_csv() and "partial" not in notes(runs)
