@@ -1,0 +1,21 @@
+name: survivorship
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11
+  - ipywidgets>=8.1
+  - jinja2>=3.1
+  - jupyterlab>=4.2
+  - lifelines>=0.30.0
+  - matplotlib-base>=3.8
+  - nbval>=0.11
+  - numpy>=1.26
+  - pandas>=2.2
+  - pyarrow>=17
+  - python-calamine>=0.3
+  - rich>=13.7
+  - scipy>=1.11
+  - typer>=0.16
+  - pip
+  - pip:
+      - -e .
