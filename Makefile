@@ -22,7 +22,8 @@ lint: $(VENV)/.test
 
 # Run the notebooks again and store their outputs.
 notebooks: $(VENV)/.course
-	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False \
+	$(BIN)/jupyter nbconvert --execute --inplace --coalesce-streams --ExecutePreprocessor.record_timing=False \
+		--ExecutePreprocessor.store_widget_state=False \
 		notebooks/*.ipynb notebooks/workshop/*.ipynb
 
 # lifelines 0.30.3 holds pandas below 3, so users with pandas 3 get lifelines 0.30.0.

@@ -121,9 +121,7 @@ class Grouped(Result, Mapping[Any, R], Generic[R]):
 
     def to_frame(self) -> pd.DataFrame:
         """One row a group, with the main figures of its answer."""
-        frame = pd.DataFrame(
-            [{name: getattr(r, name) for name in self._headline} for r in self.groups.values()]
-        )
+        frame = pd.DataFrame([{name: getattr(r, name) for name in self._headline} for r in self.groups.values()])
         frame.insert(0, self.by, list(self.groups), allow_duplicates=True)
         return frame
 
@@ -143,11 +141,7 @@ class Grouped(Result, Mapping[Any, R], Generic[R]):
 def without_footer(result: Result) -> dict[str, Any]:
     """A result's dict without `as_of` and `notes`, for a place that states them once."""
     whole = result.to_dict()
-    return (
-        whole
-        if isinstance(result, Grouped)
-        else {k: v for k, v in whole.items() if k not in ("as_of", "notes")}
-    )
+    return whole if isinstance(result, Grouped) else {k: v for k, v in whole.items() if k not in ("as_of", "notes")}
 
 
 def ratio(top: float, bottom: float) -> float:

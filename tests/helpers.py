@@ -16,12 +16,7 @@ def export(*rows, **columns):
     status, ago, length = zip(*rows, strict=True)
     start = NOON - pd.to_timedelta(np.array(ago, float), unit="min")
     end = start + pd.to_timedelta(np.array(length, float), unit="min")
-    table = {
-        "run_id": [f"r{i}" for i in range(len(rows))],
-        "status": status,
-        "started_at": start,
-        "ended_at": end,
-    }
+    table = {"run_id": [f"r{i}" for i in range(len(rows))], "status": status, "started_at": start, "ended_at": end}
     return pd.DataFrame(table | columns)
 
 

@@ -30,7 +30,8 @@ span = provider.get_tracer("agent").start_as_current_span
 for plan in ("succeed", "succeed", "raise", "hang"):
     try:
         with span("invoke_agent", attributes={"gen_ai.agent.name": "helper"}):
-            with span("chat", attributes={"gen_ai.usage.output_tokens": 40, "gen_ai.response.finish_reasons": ["stop"]}):
+            usage = {"gen_ai.usage.output_tokens": 40, "gen_ai.response.finish_reasons": ["stop"]}
+            with span("chat", attributes=usage):
                 pass
             if plan == "raise":
                 raise ValueError("zq7marker")
@@ -44,10 +45,7 @@ for plan in ("succeed", "succeed", "raise", "hang"):
 
 def span(trace, name, parent="", start=0, end=5, attributes=None, **more):
     values = [{"key": key, "value": {"stringValue": str(value)}} for key, value in (attributes or {}).items()]
-    times = {
-        "startTimeUnixNano": str(NOON.value + start * 10**9),
-        "endTimeUnixNano": NOON.value + end * 10**9,
-    }
+    times = {"startTimeUnixNano": str(NOON.value + start * 10**9), "endTimeUnixNano": NOON.value + end * 10**9}
     return {"traceId": trace, "spanId": name, "parentSpanId": parent, "attributes": values} | times | more
 
 
@@ -63,12 +61,7 @@ def test_a_killed_process_leaves_an_open_run(tmp_path):
         assert agent.stdout.readline() == "hanging\n"
         agent.kill()
     runs = sv.read_runs(tmp_path / "spans")
-    assert runs.table.sort_values("started_at").outcome.tolist() == [
-        "succeeded",
-        "succeeded",
-        "failed",
-        "open",
-    ]
+    assert runs.table.sort_values("started_at").outcome.tolist() == ["succeeded", "succeeded", "failed", "open"]
     assert "1 of 4 traces have no root" in runs.notes[1]
     assert sv.read_calls(tmp_path / "spans").table.output_tokens.tolist() == [40] * 4
     assert MARKER not in runs.table.to_csv()
@@ -78,12 +71,7 @@ def test_traces(tmp_path):
     about = {"gen_ai.agent.name": "planner", "gen_ai.agent.version": "2", "gen_ai.request.model": "m"}
     error = {"status": {"code": 2}, "attributes": {"error.type": "ReadTimeout"}}
     spans = [span("AA", "a1"), span("aa", "a2", "A1", attributes=about), span("aa", "a3", "lost", **error)]
-    spans += [
-        span("bb", "b1", **error),
-        span("cc", "c2", "c1", 1, 9),
-        span("dd", "d2", "d1", flags=0x301),
-        spans[0],
-    ]
+    spans += [span("bb", "b1", **error), span("cc", "c2", "c1", 1, 9), span("dd", "d2", "d1", flags=0x301), spans[0]]
     runs = sv.read_runs(otlp(tmp_path, *spans))
     assert runs.table.outcome.tolist() == ["succeeded", "timed_out", "open", "succeeded"]
     assert runs.table.loc[0, ["workflow", "version", "model"]].tolist() == ["planner", "2", "m"]
@@ -94,38 +82,27 @@ def test_traces(tmp_path):
 def test_nested_spans_are_one_call(tmp_path):
     usage = {"gen_ai.usage.output_tokens": 64, "gen_ai.usage.reasoning.output_tokens": 64}
     outer = usage | {"gen_ai.request.max_tokens": 64, "gen_ai.response.finish_reasons": '["length"]'}
-    calls = sv.read_calls(
-        otlp(tmp_path, span("aa", "a1", attributes=outer), span("aa", "a2", "a1", attributes=usage))
-    )
+    calls = sv.read_calls(otlp(tmp_path, span("aa", "a1", attributes=outer), span("aa", "a2", "a1", attributes=usage)))
     assert calls.table[["kind", "max_tokens"]].to_numpy().tolist() == [["budget_exhausted", 64]]
 
 
 @pytest.mark.parametrize(
-    ("state", "weight"),
-    [("ot=th:0", 1), ("a=b,ot=th:c;rv:9b8233f7e3a151", 4), ("ot=rv:1;th:fd70a", 99.99771)],
+    ("state", "weight"), [("ot=th:0", 1), ("a=b,ot=th:c;rv:9b8233f7e3a151", 4), ("ot=rv:1;th:fd70a", 99.99771)]
 )
 def test_the_weight_in_a_trace_state(state, weight, tmp_path):
-    assert sv.read_runs(otlp(tmp_path, span("aa", "a1", traceState=state))).table.weight[0] == pytest.approx(
-        weight
-    )
+    assert sv.read_runs(otlp(tmp_path, span("aa", "a1", traceState=state))).table.weight[0] == pytest.approx(weight)
 
 
 def observation(trace, name, parent=None, **more):
     times = {"startTime": "2026-10-19T09:00:00.000Z", "endTime": "2026-10-19T09:00:05.000Z"}
     return (
-        {"id": name, "traceId": trace, "parentObservationId": parent, "type": "SPAN", "level": "DEFAULT"}
-        | times
-        | more
+        {"id": name, "traceId": trace, "parentObservationId": parent, "type": "SPAN", "level": "DEFAULT"} | times | more
     )
 
 
 def test_langfuse(tmp_path):
     rows = [observation("a", "1", "x", isRootObservation=True), observation("a", "2", "1", level="ERROR")]
-    rows += [
-        observation("b", "3", level="ERROR"),
-        observation("c", "4", endTime=None),
-        observation("d", "5", "gone"),
-    ]
+    rows += [observation("b", "3", level="ERROR"), observation("c", "4", endTime=None), observation("d", "5", "gone")]
     runs = sv.read_runs(written(tmp_path, json.dumps({"data": rows, "meta": {"cursor": "more"}})))
     assert runs.table.outcome.tolist() == ["succeeded", "failed", "open", "open"]
     assert "partial" in runs.notes[1]
@@ -137,11 +114,7 @@ def test_no_content_reaches_any_output(tmp_path, command):
     )
     usage = {"gen_ai.usage.output_tokens": 9}
     failed = span(
-        "aa",
-        "a1",
-        attributes=content | usage,
-        status={"code": 2, "message": MARKER},
-        events=[{"name": MARKER}],
+        "aa", "a1", attributes=content | usage, status={"code": 2, "message": MARKER}, events=[{"name": MARKER}]
     )
     said = dict.fromkeys(["input", "output", "metadata", "statusMessage"], MARKER)
     reply = {
@@ -149,11 +122,7 @@ def test_no_content_reaches_any_output(tmp_path, command):
         "usage": {"completion_tokens": 9},
     }
     table = export(
-        ("completed", 9, 1),
-        ("failed", 8, 1),
-        prompt=MARKER,
-        result=MARKER,
-        error=[f"KeyError: {MARKER}", MARKER],
+        ("completed", 9, 1), ("failed", 8, 1), prompt=MARKER, result=MARKER, error=[f"KeyError: {MARKER}", MARKER]
     )
     files = [
         otlp(
@@ -162,15 +131,11 @@ def test_no_content_reaches_any_output(tmp_path, command):
             span("bb", "b1", "b0", attributes=content | {"error.type": f"oh no: {MARKER}"}),
         ),
         written(
-            tmp_path,
-            json.dumps([observation("a", "1", level="ERROR", usageDetails={"output": 9}, **said)]),
-            "langfuse",
+            tmp_path, json.dumps([observation("a", "1", level="ERROR", usageDetails={"output": 9}, **said)]), "langfuse"
         ),
         written(
             tmp_path,
-            json.dumps(
-                [{"request": said, "response": reply}, {"error": {"message": MARKER}}, {"error": MARKER}]
-            ),
+            json.dumps([{"request": said, "response": reply}, {"error": {"message": MARKER}}, {"error": MARKER}]),
             "calls",
         ),
         written(tmp_path, table.to_csv(), "table"),
@@ -193,9 +158,7 @@ def test_sampling_carries_through():
     rows = export(*[("ok", 60, 10)] * 4, *[("failed", 60, 2)] * 20, cost=1.0)
     runs = sv.read_runs(rows, keep_rates={"succeeded": 0.05})
     rate = sv.success_rate(runs)
-    assert [rate.estimate, rate.sampling_rate, sv.failures(runs).cost_per_success] == pytest.approx(
-        [0.8, 0.24, 1.25]
-    )
+    assert [rate.estimate, rate.sampling_rate, sv.failures(runs).cost_per_success] == pytest.approx([0.8, 0.24, 1.25])
     assert sv.trend(runs).overall == pytest.approx(0.8) == sv.completion_times(runs).success_within("1h")
     assert "sampled" in str(rate) and "Sampled" in str(sv.failures(runs))
     with pytest.raises(sv.InputError, match="twice"):
@@ -203,14 +166,7 @@ def test_sampling_carries_through():
 
 
 def test_retries_keep_the_first_failure():
-    rows = [
-        ("ok", 9, 1),
-        ("failed", 9, 1),
-        ("ok", 7, 1),
-        ("failed", 9, 1),
-        ("failed", 7, 1),
-        ("failed", 9, 1),
-    ]
+    rows = [("ok", 9, 1), ("failed", 9, 1), ("ok", 7, 1), ("failed", 9, 1), ("failed", 7, 1), ("failed", 9, 1)]
     errors = [None, "Tool Transport Error", None, "permission_denial", "permission_denial", "policy-denial"]
     runs = runs_of(*rows, job_id=list("abbccd"), attempt=[1, 1, 2, 1, 2, 1], error=errors)
     found, why = sv.retries(runs), sv.failures(runs)
@@ -223,9 +179,7 @@ def test_retries_keep_the_first_failure():
 
 
 def test_the_eight_end_states():
-    states = (
-        "completed and verified;completed, awaiting verification;rejected;cancelled;timed out before acting"
-    )
+    states = "completed and verified;completed, awaiting verification;rejected;cancelled;timed out before acting"
     runs = runs_of(*[(state, 9, 1) for state in f"{states};partly applied;compensated;unresolved".split(";")])
     assert runs.counts == {"succeeded": 1, "failed": 4, "timed_out": 1, "aborted": 1, "open": 1}
     assert len(sv.failures(runs).end_states) == 7
@@ -234,22 +188,16 @@ def test_the_eight_end_states():
 def test_claims_beside_verified_success():
     verified = [True] * 60 + [False] * 20 + [None] * 20
     runs = runs_of(
-        *[("ok", 600, 1)] * 90,
-        *[("failed", 600, 1)] * 10,
-        verified=verified,
-        evaluator=[True, False, None, None] * 25,
+        *[("ok", 600, 1)] * 90, *[("failed", 600, 1)] * 10, verified=verified, evaluator=[True, False, None, None] * 25
     )
     rate = sv.success_rate(runs)
-    assert [rate.claimed, rate.verified, rate.false_claims, rate.estimate] == pytest.approx(
-        [0.9, 0.6, 0.25, 0.675]
-    )
+    assert [rate.claimed, rate.verified, rate.false_claims, rate.estimate] == pytest.approx([0.9, 0.6, 0.25, 0.675])
     assert (rate.counts["open"], rate.stuck) == (10, 0)
     assert sv.failures(runs).flags.loc[0, ["column", "rate", "seen"]].tolist() == ["evaluator", 0.5, 0.5]
 
 
 def test_a_yes_no_column_of_the_users_own():
     runs = sv.read_runs(
-        pd.DataFrame({"status": "ok", "Human": np.repeat(["Yes", "no"], [1, 3])}),
-        columns={"takeover": "human"},
+        pd.DataFrame({"status": "ok", "Human": np.repeat(["Yes", "no"], [1, 3])}), columns={"takeover": "human"}
     )
     assert sv.failures(runs).flags.loc[0, ["column", "rate"]].tolist() == ["takeover", 0.25]

@@ -14,8 +14,7 @@ from survivorship.teaching.mystery import mystery
 
 SOURCE = CHAPTER.parent
 NAMES = sorted(
-    path.relative_to(SOURCE).as_posix()
-    for path in [*SOURCE.glob("*.ipynb"), *SOURCE.glob("workshop/*.ipynb")]
+    path.relative_to(SOURCE).as_posix() for path in [*SOURCE.glob("*.ipynb"), *SOURCE.glob("workshop/*.ipynb")]
 )
 FIXED = {name: exercise for name, exercise in EXERCISES.items() if isinstance(exercise, Exercise)}
 

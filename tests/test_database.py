@@ -22,13 +22,8 @@ def upload(request, tmp_path_factory):
         from pyspark.sql import SparkSession
 
         settings = {"ui.enabled": "false", "driver.bindAddress": "127.0.0.1", "driver.host": "127.0.0.1"}
-        settings |= {
-            "sql.shuffle.partitions": "2",
-            "sql.warehouse.dir": str(tmp_path_factory.mktemp("spark")),
-        }
-        builder = SparkSession.builder.master("local[2]").config(
-            map={f"spark.{k}": v for k, v in settings.items()}
-        )
+        settings |= {"sql.shuffle.partitions": "2", "sql.warehouse.dir": str(tmp_path_factory.mktemp("spark"))}
+        builder = SparkSession.builder.master("local[2]").config(map={f"spark.{k}": v for k, v in settings.items()})
         engine = ibis.pyspark.connect(builder.getOrCreate())
     else:
         engine = ibis.duckdb.connect() if request.param == "duckdb" else ibis.connect(request.param)
@@ -45,9 +40,7 @@ def agree(remote, local):
 
 @pytest.mark.parametrize("as_of", [None, NOON - pd.Timedelta(hours=2)])
 def test_the_rate_the_times_and_the_groups(upload, as_of):
-    rows = simulate(20_000, 12, MIX, ramp=10, queue=60, deploy=3).export.assign(
-        weight=np.arange(20_000) % 2 + 1
-    )
+    rows = simulate(20_000, 12, MIX, ramp=10, queue=60, deploy=3).export.assign(weight=np.arange(20_000) % 2 + 1)
     remote, local = sv.read_runs(upload(rows), as_of), sv.read_runs(rows, as_of)
     agree(remote, local)
     assert len(remote.table) < 0.4 * len(local.table)

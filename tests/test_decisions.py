@@ -31,17 +31,13 @@ def test_stuck_runs_come_first():
 
 def test_a_run_is_judged_by_its_own_workflow():
     rows = [("ok", 600, 1)] * 40 + [("ok", 600, 60)] * 40 + [("running", 30, None)] * 2
-    frame = sv.open_runs(
-        runs_of(*rows, workflow=["quick"] * 40 + ["slow"] * 40 + ["quick", "slow"])
-    ).to_frame()
+    frame = sv.open_runs(runs_of(*rows, workflow=["quick"] * 40 + ["slow"] * 40 + ["quick", "slow"])).to_frame()
     assert frame[["workflow", "stuck"]].to_numpy().tolist() == [["quick", True], ["slow", False]]
 
 
 def test_the_rule_of_three_flags_a_twentieth_of_exponential_runs():
     rows = pd.DataFrame({"status": "ok", "duration": np.random.default_rng(0).exponential(60, 20_000)})
-    assert sv.open_runs(sv.read_runs(rows)).healthy_flagged_by_3x / 20_000 == pytest.approx(
-        np.exp(-3), abs=0.004
-    )
+    assert sv.open_runs(sv.read_runs(rows)).healthy_flagged_by_3x / 20_000 == pytest.approx(np.exp(-3), abs=0.004)
 
 
 def test_the_queue_has_its_own_clock():
@@ -55,9 +51,7 @@ def test_the_queue_has_its_own_clock():
 
 def test_forecast_by_hand():
     runs = runs_of(*HISTORY, *[("running", 5, None)] * 20)
-    assert [sv.forecast(runs, within).expected for within in (None, "4min", "5min")] == pytest.approx(
-        [15, 0, 15]
-    )
+    assert [sv.forecast(runs, within).expected for within in (None, "4min", "5min")] == pytest.approx([15, 0, 15])
     assert sv.forecast(runs).low < 15 < sv.forecast(runs).high <= 20
 
 
@@ -70,9 +64,7 @@ def test_neighbours_inform_a_chance_only_where_runs_fail_in_bursts():
     bursty = np.append(np.repeat(rng.random(49) < 0.2, 20), [True] * 20)
     chances = []
     for failed in (bursty, np.append(rng.permutation(bursty[:-5]), [True] * 5)):
-        rows = [("failed" if bad else "ok", 1001 - i, 0.5) for i, bad in enumerate(failed)] + [
-            ("running", 0.1, None)
-        ]
+        rows = [("failed" if bad else "ok", 1001 - i, 0.5) for i, bad in enumerate(failed)] + [("running", 0.1, None)]
         chances.append(sv.forecast(runs_of(*rows, workflow="w")).expected)
     assert chances[0] < 0.4 and chances[1] == pytest.approx(1 - bursty.mean())
 
@@ -134,9 +126,7 @@ def test_following_the_advice_does_not_ratchet():
     limits = [np.inf]
     for _ in range(4):
         limits.append(
-            sv.timeouts(
-                simulate(4000, workloads=Workload(timeout=limits[-1]), seed=len(limits)).runs
-            ).recommended
+            sv.timeouts(simulate(4000, workloads=Workload(timeout=limits[-1]), seed=len(limits)).runs).recommended
         )
     assert limits[1] == limits[-1] < np.inf
 
@@ -145,9 +135,7 @@ def test_a_higher_limit_is_a_labelled_range_that_holds_the_truth():
     work = Workload(timeout=600, hang=0)
     found = sv.timeouts(simulate(5000, workloads=work).runs, limits=[1200])
     row = found.to_frame().set_index("limit").loc[1200]
-    assert (
-        row.extrapolated and row.gain_low < replace(work, timeout=1200).truth / work.truth - 1 < row.gain_high
-    )
+    assert row.extrapolated and row.gain_low < replace(work, timeout=1200).truth / work.truth - 1 < row.gain_high
     assert found.recommended > 600 and "extrapolation" in str(found)
 
 
@@ -155,10 +143,7 @@ def test_backtest_scores_against_what_happened():
     fleet = simulate(3000, 6, Workload(timeout=900), ramp=5, seed=2)
     found = sv.backtest(fleet.runs, moments=8, history=3000)
     for moment in found.moments.itertuples():
-        assert (
-            moment.truth
-            == (fleet.fate.outcome[fleet.export.started_at <= moment.moment] == "succeeded").mean()
-        )
+        assert moment.truth == (fleet.fate.outcome[fleet.export.started_at <= moment.moment] == "succeeded").mean()
         assert moment.estimate == pytest.approx(sv.success_rate(fleet.runs.at(moment.moment)).estimate)
     error = found.to_frame().set_index("method").error
     assert error["estimate"] < error[["naive", "terminal", "started"]].min() / 3

@@ -28,10 +28,7 @@ EXPECTED = essence(sv.read_runs(FRAME))
 
 
 def respelled(spell):
-    times = {
-        name: pd.to_datetime(FRAME[name]).map(spell, na_action="ignore")
-        for name in ("started_at", "ended_at")
-    }
+    times = {name: pd.to_datetime(FRAME[name]).map(spell, na_action="ignore") for name in ("started_at", "ended_at")}
     return FRAME.assign(**times).to_csv(index=False)
 
 
@@ -39,9 +36,7 @@ SAVED = {
     "semicolons": CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", ", "),
-    "quoted and spaced": "\n".join(
-        ", ".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN.splitlines()
-    ),
+    "quoted and spaced": "\n".join(", ".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN.splitlines()),
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
     "no last newline": CLEAN.rstrip(),
@@ -78,9 +73,7 @@ def test_every_way_of_saving_reads_the_same(form, tmp_path):
 
 
 def test_parquet_and_workbooks(tmp_path):
-    typed = FRAME.assign(
-        **{n: pd.to_datetime(FRAME[n]).dt.tz_convert(None) for n in ("started_at", "ended_at")}
-    )
+    typed = FRAME.assign(**{n: pd.to_datetime(FRAME[n]).dt.tz_convert(None) for n in ("started_at", "ended_at")})
     typed.astype({"status": "category"}).to_parquet(tmp_path / "runs.parquet")
     with pd.ExcelWriter(tmp_path / "runs.xlsx") as book:
         pd.DataFrame({"about": ["an export"]}).to_excel(book, sheet_name="Cover")
@@ -125,10 +118,7 @@ def test_a_field_deep_in_a_long_file_is_not_lost(tmp_path):
         (CLEAN.replace("2026-10-19T09:10:00Z", "soon"), "line 3: 'soon'"),
         (CLEAN.replace("2026-10-19T09:10:00Z", "09:10"), "not a time"),
         (
-            CLEAN.replace("T", " ")
-            .replace("Z", " CEST")
-            .replace("ABOR ED", "ABORTED")
-            .replace(" IMED-OU ", "TIMEOUT"),
+            CLEAN.replace("T", " ").replace("Z", " CEST").replace("ABOR ED", "ABORTED").replace(" IMED-OU ", "TIMEOUT"),
             "zone",
         ),
         ("status,status\nok,failed\n", "same name"),
@@ -158,25 +148,10 @@ def test_size_limits(tmp_path, monkeypatch):
 
 def mangled(data, rng):
     data = bytearray(data)
-    junk = [
-        b'"',
-        b",",
-        b"\n",
-        b"\0",
-        b"\xff",
-        b"{",
-        b"]",
-        b"-",
-        b"1e999",
-        b"null",
-        b"99999999999999999999",
-        b"\\ud800",
-    ]
+    junk = [b'"', b",", b"\n", b"\0", b"\xff", b"{", b"]", b"-", b"1e999", b"null", b"99999999999999999999", b"\\ud800"]
     for _ in range(rng.randint(1, 3)):
         at = rng.randrange(len(data) + 1)
-        data[at : at + rng.choice([0, 1, 1, 8, 40, 10**6])] = rng.choice(
-            [b"", *junk, data[max(at - 30, 0) : at]]
-        )
+        data[at : at + rng.choice([0, 1, 1, 8, 40, 10**6])] = rng.choice([b"", *junk, data[max(at - 30, 0) : at]])
     return bytes(data)
 
 

@@ -15,14 +15,10 @@ OUTCOMES = ["succeeded", "failed", "timed_out", "aborted", "open"]
 
 @pytest.mark.parametrize("case", sorted(path.name for path in ORACLE.iterdir() if path.is_dir()))
 def test_agrees_with_r(case):
-    given, expected = (
-        pd.read_csv(ORACLE / case / f"{name}.csv").assign(all=1) for name in ("input", "expected")
-    )
+    given, expected = (pd.read_csv(ORACLE / case / f"{name}.csv").assign(all=1) for name in ("input", "expected"))
     key = "group" if "group" in given else "all"
     for label, rows in given.groupby(key):
-        found = sv.cumulative_incidence(
-            rows.duration, rows.outcome, rows.get("weight"), rows.get("cluster")
-        ).to_frame()
+        found = sv.cumulative_incidence(rows.duration, rows.outcome, rows.get("weight"), rows.get("cluster")).to_frame()
         wanted = expected[expected[key] == label].drop(columns=["group", "all"], errors="ignore")
         assert list(found) == list(wanted)
         np.testing.assert_allclose(found, wanted, rtol=0, atol=1e-9)
@@ -41,9 +37,7 @@ def test_agrees_with_lifelines_without_ties():
 @pytest.mark.parametrize("clustered", [False, True])
 def test_counts_equal_repeated_rows(clustered):
     rng = np.random.default_rng(1)
-    rows = pd.DataFrame(
-        {"t": rng.integers(0, 9, 40), "o": rng.choice(OUTCOMES, 40), "w": rng.uniform(1, 5, 40)}
-    )
+    rows = pd.DataFrame({"t": rng.integers(0, 9, 40), "o": rng.choice(OUTCOMES, 40), "w": rng.uniform(1, 5, 40)})
     rows["n"], rows["c"] = rng.integers(0, 5, 40), rng.integers(0, 6, 40)
     long = rows.loc[rows.index.repeat(rows.n)]
     short = sv.cumulative_incidence(rows.t, rows.o, rows.w, rows.c if clustered else None, counts=rows.n)
@@ -59,9 +53,7 @@ def test_influence_is_the_derivative():
         table = Incidence(duration, code, weight)
         return float(table.at(table.curve(code == 0), 7))
 
-    nudged = [
-        (at_seven(weight * (1 + 1e-7 * (np.arange(30) == i))) - at_seven(weight)) / 1e-7 for i in range(30)
-    ]
+    nudged = [(at_seven(weight * (1 + 1e-7 * (np.arange(30) == i))) - at_seven(weight)) / 1e-7 for i in range(30)]
     found = Incidence(duration, code, weight).influence(code == 0, at_seven(weight), 7)
     np.testing.assert_allclose(found, nudged, atol=1e-7)
 

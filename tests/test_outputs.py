@@ -16,9 +16,17 @@ from helpers import export, runs_of, written
 import survivorship as sv
 from survivorship.display import text
 
-QUESTIONS = (
-    "success_rate completion_times open_runs forecast trend timeouts backtest failures retries".split()
-)
+QUESTIONS = [
+    "success_rate",
+    "completion_times",
+    "open_runs",
+    "forecast",
+    "trend",
+    "timeouts",
+    "backtest",
+    "failures",
+    "retries",
+]
 HOSTILE = ["<script>alert(1)</script>", r"$\x{$", "[/b]", "گزارش روزانه", "\x1b[31mred", "_hidden"]
 EXPORTS = {
     "ledger": lambda: sv.read_runs(sv.example("ledger")),
@@ -44,9 +52,7 @@ def test_every_result_shows_itself(name, by):
 
 @pytest.mark.filterwarnings("ignore:Glyph", "ignore:Matplotlib currently does not support")
 def test_labels_stay_text(tmp_path, command):
-    rows = [
-        (status, 900 - i, 1 + i % 7) for i, status in enumerate(["ok", "ok", "failed", "ok", "running"] * 60)
-    ]
+    rows = [(status, 900 - i, 1 + i % 7) for i, status in enumerate(["ok", "ok", "failed", "ok", "running"] * 60)]
     table = export(*rows, workflow=HOSTILE * 50, version=np.repeat(HOSTILE, 50), error=HOSTILE * 50)
     table["run_id"] = table.workflow + table.run_id
     path = written(tmp_path, table.to_csv(index=False))
@@ -84,11 +90,7 @@ def test_the_page_never_replaces_another_file(tmp_path, command):
 
 def test_the_report_opens_with_the_answer(command):
     status, out, _ = command("report", sv.example("ledger"))
-    assert (
-        status == 0
-        and out.startswith("About 72.0% of runs succeed")
-        and "As of 2026-10-19 12:00:00 UTC" in out
-    )
+    assert status == 0 and out.startswith("About 72.0% of runs succeed") and "As of 2026-10-19 12:00:00 UTC" in out
 
 
 @pytest.mark.parametrize("name", ["report", "tokens"])
@@ -98,9 +100,11 @@ def test_with_no_file_bundled_data_is_used(name, command):
 
 
 def test_fail_under(tmp_path, command):
-    assert [
-        command("report", sv.example("ledger"), "--fail-under", rate)[0] for rate in ("0.72", "73%", "73")
-    ] == [0, 1, 2]
+    assert [command("report", sv.example("ledger"), "--fail-under", rate)[0] for rate in ("0.72", "73%", "73")] == [
+        0,
+        1,
+        2,
+    ]
     for undecided in ("status\nok\nrunning\n", "status,duration\nok,1\n" + "running,9\n" * 9):
         assert command("report", written(tmp_path, undecided), "--fail-under", "0.01")[0] == 1
 
@@ -110,9 +114,7 @@ def test_the_command_line_can_say_all_that_read_runs_can(tmp_path, command):
         tmp_path,
         "how,t0,end,team\nYAY,03/04/2026 10:00,03/04/2026 10:05,a\nfailed,03/04/2026 10:00,03/04/2026 10:01,b\n",
     )
-    options = (
-        "--column status=how --column started_at=t0 --status YAY=succeeded --day-first --timezone Asia/Tokyo"
-    )
+    options = "--column status=how --column started_at=t0 --status YAY=succeeded --day-first --timezone Asia/Tokyo"
     options += " --keep-rate succeeded=25% --as-of 2026-04-03T11:00 --by team --json"
     found = command("report", path, *options.split())[1]
     assert (found["as_of"], found["success_rate"]["estimate"]) == ("2026-04-03T11:00:00+09:00", 0.8)
@@ -121,14 +123,7 @@ def test_the_command_line_can_say_all_that_read_runs_can(tmp_path, command):
 
 @pytest.mark.parametrize(
     "arguments",
-    [
-        ["missing.csv"],
-        ["."],
-        ["--by", "nothing"],
-        ["--status", "x"],
-        ["--timezone", "Mars"],
-        ["--within", "soon"],
-    ],
+    [["missing.csv"], ["."], ["--by", "nothing"], ["--status", "x"], ["--timezone", "Mars"], ["--within", "soon"]],
 )
 def test_bad_arguments_give_one_message(arguments, command):
     status, out, errors = command("report", *arguments)
@@ -138,11 +133,9 @@ def test_bad_arguments_give_one_message(arguments, command):
 def test_imports_stay_light():
     script = """import sys, survivorship as sv, survivorship.cli
 sv.diagnose_response({"done": True}); assert "pandas" not in sys.modules
-print(sv.success_rate(sv.read_runs(sv.example("ledger"))).estimate, {"matplotlib", "lifelines", "scipy.stats"} & set(sys.modules))"""
-    assert (
-        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-        == "0.72 set()\n"
-    )
+rate = sv.success_rate(sv.read_runs(sv.example("ledger")))
+print(rate.estimate, {"matplotlib", "lifelines", "scipy.stats"} & set(sys.modules))"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "0.72 set()\n"
 
 
 def test_human_units():

@@ -24,9 +24,7 @@ def random_rows(seed, groups=True):
     rng = np.random.default_rng(seed)
     size = rng.integers(3, 200)
     status = rng.choice(
-        ["ok", "failed", "timeout", "killed", "running", "queued"],
-        size,
-        p=rng.dirichlet([4, 1, 1, 1, 2, 0.3]),
+        ["ok", "failed", "timeout", "killed", "running", "queued"], size, p=rng.dirichlet([4, 1, 1, 1, 2, 0.3])
     )
     duration = np.where(status == "queued", np.nan, rng.lognormal(2, rng.uniform(0.2, 2), size).round())
     rows = pd.DataFrame({"status": status, "duration": duration})
@@ -48,12 +46,16 @@ def test_the_ledger():
     assert [fresh.estimate, fresh.age_gate, rate.age_gate] == pytest.approx([0.75, 0.75, 0.72])
 
 
-@pytest.mark.parametrize(
-    ("successes", "low", "high"), [(50, 0.928652, 1), (36, 0.583349, 0.825258), (0, 0, 0.071348)]
-)
+@pytest.mark.parametrize(("successes", "low", "high"), [(50, 0.928652, 1), (36, 0.583349, 0.825258), (0, 0, 0.071348)])
 def test_with_no_open_runs_the_interval_is_wilsons(successes, low, high):
     rate = sv.success_rate(runs_of(*[("ok", 9, 1)] * successes, *[("failed", 9, 1)] * (50 - successes)))
     assert [rate.estimate, rate.low, rate.high] == pytest.approx([successes / 50, low, high], abs=1e-6)
+
+
+def test_the_ledgers_open_runs_only_lose_hope():
+    start = LEDGER.table.started_at.max()
+    rates = [sv.success_rate(LEDGER.at(start + pd.Timedelta(minutes=m))).estimate for m in (59, 61, 70, 120)]
+    assert rates == pytest.approx([0.72] * 4)
 
 
 def test_young_runs_do_not_narrow_the_interval():
@@ -123,18 +125,13 @@ def test_nothing_has_ended():
 
 def test_runs_of_one_job_count_as_one_piece_of_evidence():
     rows = [("ok" if job % 4 else "failed", 9, 1) for job in range(12) for _ in range(20)]
-    alone, together = (
-        sv.success_rate(runs_of(*rows)),
-        sv.success_rate(runs_of(*rows, job_id=np.arange(240) // 20)),
-    )
+    alone, together = (sv.success_rate(runs_of(*rows)), sv.success_rate(runs_of(*rows, job_id=np.arange(240) // 20)))
     assert together.high - together.low > 4 * (alone.high - alone.low)
     assert together.approximate and not alone.approximate
 
 
 def test_a_recent_change_is_mentioned():
-    assert "recent runs do worse" in str(
-        sv.success_rate(simulate(3000, 24, deploy=2, after={"fail": 0.3}).runs)
-    )
+    assert "recent runs do worse" in str(sv.success_rate(simulate(3000, 24, deploy=2, after={"fail": 0.3}).runs))
     assert "recent" not in str(sv.success_rate(simulate(3000, 24).runs))
 
 

@@ -48,11 +48,7 @@ def test_rows_are_accounted_for():
 
 def test_attempts_and_workflows_keep_rows_apart():
     rows = [("failed", 9, 1), ("ok", 5, 1)]
-    assert (
-        len(runs_of(*rows, run_id="a", attempt=[1, 2]))
-        == len(runs_of(*rows, run_id="1", workflow=["x", "y"]))
-        == 2
-    )
+    assert len(runs_of(*rows, run_id="a", attempt=[1, 2])) == len(runs_of(*rows, run_id="1", workflow=["x", "y"])) == 2
     assert runs_of(*rows, run_id="a").counts["succeeded"] == 1
 
 
@@ -103,10 +99,7 @@ def test_a_label_in_another_case_is_the_same_label():
 
 def test_a_verdict_column_overrules_completed():
     runs = runs_of(
-        ("completed", 9, 1),
-        ("completed", 8, 1),
-        ("running", 1, None),
-        conclusion=["success", "failure", None],
+        ("completed", 9, 1), ("completed", 8, 1), ("running", 1, None), conclusion=["success", "failure", None]
     )
     assert runs.table.outcome.tolist() == ["succeeded", "failed", "open"]
 
@@ -127,9 +120,7 @@ def test_a_clock_change_is_not_part_of_a_duration(tmp_path):
 
 def test_the_table_reads_back_as_itself():
     runs = simulate(300, 2, queue=200).runs
-    assert (
-        sv.success_rate(sv.read_runs(runs.table, as_of=runs.as_of)).estimate == sv.success_rate(runs).estimate
-    )
+    assert sv.success_rate(sv.read_runs(runs.table, as_of=runs.as_of)).estimate == sv.success_rate(runs).estimate
 
 
 def test_an_isolated_latest_time_widens_the_interval():
@@ -144,11 +135,7 @@ def test_an_isolated_latest_time_widens_the_interval():
 
 
 def test_rewinding_leaks_nothing_from_the_future():
-    rows = (
-        simulate(400, 4, queue=120, seed=1)
-        .export.drop(columns="exported_at")
-        .assign(cost=1.0, error="x", flag=True)
-    )
+    rows = simulate(400, 4, queue=120, seed=1).export.drop(columns="exported_at").assign(cost=1.0, error="x", flag=True)
     moment = NOON - pd.Timedelta(hours=2)
     later = ~(rows.ended_at <= moment)
     other = rows.copy()

@@ -38,9 +38,7 @@ def test_recorded_exports_agree_with_their_systems(name):
     ending |= {"CANCELED": "aborted", "CANCELLED": "aborted", "TERMINATED": "aborted"}
     said = truth.status_at_export[runs.table.run_id].str.upper()
     order = sorted(ending, key=lambda word: word != "TIMED")
-    assert runs.table.outcome.tolist() == [
-        next((ending[w] for w in order if w in text), "open") for text in said
-    ]
+    assert runs.table.outcome.tolist() == [next((ending[w] for w in order if w in text), "open") for text in said]
     assert notes(runs).startswith(f"{TRUTH[name]['rows']} rows in = {len(runs)} runs + 0 repeats")
     assert runs.as_of <= pd.Timestamp(TRUTH[name]["exported_at"])  # no schedule moves it into the future
     if name.startswith("prefect"):  # which shows the time of the export itself
@@ -57,9 +55,7 @@ def test_the_killed_prefect_runs_are_found():
 
 def test_apify(tmp_path):
     words = ["SUCCEEDED", "TIMED-OUT", "TIMING-OUT", "READY"]
-    items = [
-        {"id": w, "actId": "a", "status": w, "startedAt": at(19), "finishedAt": at(19, 10)} for w in words
-    ]
+    items = [{"id": w, "actId": "a", "status": w, "startedAt": at(19), "finishedAt": at(19, 10)} for w in words]
     runs = read(tmp_path, {"data": {"total": 90, "count": 4, "items": items}})
     assert runs.table.outcome.tolist() == ["succeeded", "timed_out", "open", "open"]
     assert "4 rows of 90" in notes(runs)
@@ -69,17 +65,9 @@ def test_apify(tmp_path):
 def test_gh(tmp_path):
     def run(number, status, conclusion, **more):
         times = {"createdAt": at(18), "startedAt": at(19), "updatedAt": at(19, 9, 5)}
-        return (
-            {"databaseId": number, "workflowName": "CI", "status": status, "conclusion": conclusion}
-            | times
-            | more
-        )
+        return {"databaseId": number, "workflowName": "CI", "status": status, "conclusion": conclusion} | times | more
 
-    rows = [
-        run(1, "completed", "success", attempt=2),
-        run(2, "completed", "failure"),
-        run(3, "in_progress", ""),
-    ]
+    rows = [run(1, "completed", "success", attempt=2), run(2, "completed", "failure"), run(3, "in_progress", "")]
     rows += [run(4, "completed", "skipped"), run(5, "queued", "", startedAt="0001-01-01T00:00:00Z")]
     runs = read(tmp_path, rows)
     assert runs.table.outcome.tolist() == ["succeeded", "failed", "open", "open"]
@@ -91,10 +79,7 @@ def test_gh(tmp_path):
 
 def test_airflow_tasks_are_not_runs(tmp_path):
     with pytest.raises(sv.InputError, match="tasks, not runs"):
-        read(
-            tmp_path,
-            [{"dag_id": "d", "run_id": "r", "task_id": "t", "state": "success", "start_date": at(19)}],
-        )
+        read(tmp_path, [{"dag_id": "d", "run_id": "r", "task_id": "t", "state": "success", "start_date": at(19)}])
 
 
 def workflow(name, status, start, close=None):
@@ -103,13 +88,9 @@ def workflow(name, status, start, close=None):
 
 
 def test_temporal_joins_a_chain(tmp_path):
-    rows = [
-        workflow("a/2", "Completed", at(19, 10), at(19, 11)),
-        workflow("a/1", "ContinuedAsNew", at(19), at(19, 10)),
-    ]
+    rows = [workflow("a/2", "Completed", at(19, 10), at(19, 11)), workflow("a/1", "ContinuedAsNew", at(19), at(19, 10))]
     runs = read(
-        tmp_path,
-        {"executions": [*rows, workflow("a/3", "Failed", at(19, 12), at(19, 13))], "nextPageToken": "x"},
+        tmp_path, {"executions": [*rows, workflow("a/3", "Failed", at(19, 12), at(19, 13))], "nextPageToken": "x"}
     )
     assert runs.table.duration.tolist() == [7200, 3600]
     assert "partial" in notes(runs)
@@ -143,10 +124,7 @@ def test_slurm(tmp_path):
 
 
 def job(name, day, *conditions, **more):
-    status = {
-        "startTime": at(day),
-        "conditions": [{"lastTransitionTime": at(day, 10)} | c for c in conditions],
-    }
+    status = {"startTime": at(day), "conditions": [{"lastTransitionTime": at(day, 10)} | c for c in conditions]}
     return {"metadata": {"uid": name, "creationTimestamp": at(day)} | more, "spec": {}, "status": status}
 
 
@@ -174,12 +152,7 @@ def test_kubernetes_time_to_live(tmp_path):
 
 def test_langsmith(tmp_path):
     def run(name, **more):
-        return {
-            "id": name,
-            "run_type": "chain",
-            "name": "agent",
-            "start_time": "2026-10-19T09:00:00.5",
-        } | more
+        return {"id": name, "run_type": "chain", "name": "agent", "start_time": "2026-10-19T09:00:00.5"} | more
 
     rows = [
         run("a", end_time=at(19, 10)),

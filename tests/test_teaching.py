@@ -17,9 +17,7 @@ def by_part(q, hits):
 def test_mangel_and_samaniegos_table():
     q = hit_survival(400, [320, 32, 20, 4, 2, 2])
     assert q == pytest.approx(0.851, abs=5e-4)
-    assert by_part(q, [19, 39, 18, 26]) == pytest.approx(
-        [0.588, 0.940, 0.973, 0.939], abs=0.004
-    )  # from rounded shares
+    assert by_part(q, [19, 39, 18, 26]) == pytest.approx([0.588, 0.940, 0.973, 0.939], abs=0.004)  # from rounded shares
 
 
 def test_walds_table():
@@ -39,9 +37,7 @@ def test_the_simulator_knows_its_truth():
     )
     assert (fleet.fate.outcome == "succeeded").mean() == pytest.approx(fleet.truth, abs=0.004)
     ended = fleet.runs.table.outcome != "open"
-    assert fleet.runs.table.duration[ended].tolist() == pytest.approx(
-        fleet.fate.duration[ended].tolist(), abs=1e-6
-    )
+    assert fleet.runs.table.duration[ended].tolist() == pytest.approx(fleet.fate.duration[ended].tolist(), abs=1e-6)
 
 
 def test_the_bundled_data_is_what_the_generator_writes(tmp_path):

@@ -16,34 +16,19 @@ from survivorship.teaching.datasets import MODELS
 
 
 def chat(finish, tokens=100, **message):
-    return {
-        "choices": [{"finish_reason": finish, "message": message}],
-        "usage": {"completion_tokens": tokens},
-    }
+    return {"choices": [{"finish_reason": finish, "message": message}], "usage": {"completion_tokens": tokens}}
 
 
 def responses(status, *output, reason=None):
-    return {
-        "object": "response",
-        "status": status,
-        "output": list(output),
-        "incomplete_details": {"reason": reason},
-    }
+    return {"object": "response", "status": status, "output": list(output), "incomplete_details": {"reason": reason}}
 
 
 def anthropic(stop, *kinds):
-    return {
-        "type": "message",
-        "stop_reason": stop,
-        "content": [{"type": kind, "text": "x"} for kind in kinds],
-    }
+    return {"type": "message", "stop_reason": stop, "content": [{"type": kind, "text": "x"} for kind in kinds]}
 
 
 def gemini(finish, *parts, **usage):
-    return {
-        "candidates": [{"finishReason": finish, "content": {"parts": list(parts)}}],
-        "usageMetadata": usage,
-    }
+    return {"candidates": [{"finishReason": finish, "content": {"parts": list(parts)}}], "usageMetadata": usage}
 
 
 def call(arguments):
@@ -68,16 +53,10 @@ CASES = [
     ("budget_exhausted", chat("length", content=None, reasoning_details=[{"type": "reasoning.encrypted"}])),
     ("budget_exhausted", chat("length", content="<think>still going")),
     ("budget_exhausted", responses("incomplete", {"type": "reasoning"}, reason="max_output_tokens")),
-    (
-        "budget_exhausted",
-        {"custom_id": "1", "response": {"status_code": 200, "body": chat("length", reasoning="x")}},
-    ),
+    ("budget_exhausted", {"custom_id": "1", "response": {"status_code": 200, "body": chat("length", reasoning="x")}}),
     ("budget_exhausted", anthropic("max_tokens", "redacted_thinking")),
     ("budget_exhausted", gemini("MAX_TOKENS", {"text": "x", "thought": True})),
-    (
-        "budget_exhausted",
-        {"done": True, "done_reason": "length", "message": {"content": "", "thinking": "x"}},
-    ),
+    ("budget_exhausted", {"done": True, "done_reason": "length", "message": {"content": "", "thinking": "x"}}),
     ("empty", chat("stop", content="", reasoning="x")),
     ("empty", chat("length", content="")),
     ("refused", chat("stop", refusal="x")),
@@ -111,14 +90,9 @@ def test_kinds(kind, response):
 def test_geminis_sdk_and_its_thinking_tokens():
     finish = enum.Enum("FinishReason", {"MAX_TOKENS": "MAX_TOKENS"}).MAX_TOKENS
     usage = {"thoughts_token_count": 90, "candidates_token_count": None}
-    found = sv.diagnose_response(
-        as_objects({"candidates": [{"finish_reason": finish}], "usage_metadata": usage})
-    )
+    found = sv.diagnose_response(as_objects({"candidates": [{"finish_reason": finish}], "usage_metadata": usage}))
     assert (found.reasoning_only, found.output_tokens) == (True, 90)
-    assert (
-        sv.diagnose_response(gemini("STOP", thoughtsTokenCount=90, candidatesTokenCount=10)).output_tokens
-        == 100
-    )
+    assert sv.diagnose_response(gemini("STOP", thoughtsTokenCount=90, candidatesTokenCount=10)).output_tokens == 100
 
 
 def test_the_cap_doubles_up_to_a_ceiling():
@@ -133,8 +107,7 @@ def test_the_cap_doubles_up_to_a_ceiling():
 
 
 @pytest.mark.parametrize(
-    "response",
-    [None, "text", {}, [], {"choices": "x"}, {"choices": [3]}, chat("new_reason"), chat("stop", "many")],
+    "response", [None, "text", {}, [], {"choices": "x"}, {"choices": [3]}, chat("new_reason"), chat("stop", "many")]
 )
 def test_what_is_not_a_response_is_refused(response):
     with pytest.raises(sv.InputError):
@@ -152,10 +125,7 @@ def test_a_mangled_log_gives_a_result_or_an_input_error():
 
 
 def test_streams_are_joined_and_housekeeping_is_left_out(tmp_path):
-    lines = [
-        {"done": False, "thinking": "x", "response": ""},
-        {"done": True, "done_reason": "length", "eval_count": 9},
-    ]
+    lines = [{"done": False, "thinking": "x", "response": ""}, {"done": True, "done_reason": "length", "eval_count": 9}]
     lines.append({"done": True, "done_reason": "load"})
     calls = sv.read_calls(written(tmp_path, "\n".join(map(json.dumps, lines))))
     assert calls.table.kind.tolist() == ["budget_exhausted"]
@@ -166,10 +136,7 @@ def test_streams_are_joined_and_housekeeping_is_left_out(tmp_path):
 def test_a_missing_cap_is_inferred(finish_logged):
     needed = np.arange(1, 101) * 50
     log = pd.DataFrame(
-        {
-            "Completion Tokens": needed.clip(max=4096),
-            "finish_reason": np.where(needed > 4096, "length", "stop"),
-        }
+        {"Completion Tokens": needed.clip(max=4096), "finish_reason": np.where(needed > 4096, "length", "stop")}
     )
     calls = sv.read_calls(log if finish_logged else log.iloc[:, :1])
     assert (calls.table.capped.sum(), set(calls.table.max_tokens)) == (19, {4096})
@@ -195,9 +162,7 @@ def test_an_exponential_tail_is_recovered_with_its_costs():
     assert budget.cap == pytest.approx(1000 * np.log(100), rel=0.04)
     one_cap = needed.clip(max=budget.cap).mean()
     ladder = one_cap + sum(rung * (needed > rung).mean() for rung in (1500, 3000))
-    assert budget.strategies.tokens.tolist() == pytest.approx(
-        [needed.clip(max=1500).mean(), one_cap, ladder], rel=0.02
-    )
+    assert budget.strategies.tokens.tolist() == pytest.approx([needed.clip(max=1500).mean(), one_cap, ladder], rel=0.02)
     assert budget.strategies.cost[1] == pytest.approx(budget.strategies.tokens[1] * 2e-6)
 
 

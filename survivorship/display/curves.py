@@ -42,6 +42,7 @@ def stacked(curves: pd.DataFrame, ax: Axes | None) -> Axes:
     end = _end(time, shares.sum(axis=1).to_numpy())
     x, y = _steps(time, shares.to_numpy(), end)
     title = f"By {text.duration(end)}, {text.percent(y[-1, 0])} of runs have succeeded"
+    x[-1] = end = end * 1.04  # so that the last step has some width
     ax = style.axes(ax, title, "", "Share of all runs")
     layers = dict(zip(shares, y.T, strict=True)) | {"open": (1 - y.sum(axis=1)).clip(0)}
     layers = {name: layer for name, layer in layers.items() if layer.any()}
@@ -72,11 +73,9 @@ def completion(curves: pd.DataFrame, title: str, ax: Axes | None) -> Axes:
     if len(curves):
         time = curves["time"].to_numpy()
         end = _end(time, curves["estimate"].to_numpy())
-        for name, label, look in (
-            ("estimate", "counting open runs", {"color": OURS, "lw": 2.2}),
-            ("finished_only", "finished runs alone", {"color": style.INK, "ls": "--", "lw": 1}),
-        ):
-            ax.step(*_steps(time, curves[name].to_numpy(), end), where="post", label=label, **look)
+        ours, alone = (_steps(time, curves[name].to_numpy(), end) for name in ("estimate", "finished_only"))
+        ax.step(*ours, where="post", label="counting open runs", color=OURS, lw=2.2)
+        ax.step(*alone, where="post", label="finished runs alone", color=style.INK, ls="--", lw=1)
         _finish(ax, end)
         style.legend(ax)
     return ax
@@ -118,19 +117,14 @@ def lifelines(table: pd.DataFrame, as_of: pd.Timestamp | None, from_start: bool,
     else:
         left = shown["started_at"].dt.tz_convert(None).to_numpy()
         right = left + (length * 1e6).astype("timedelta64[us]")
-        ax.axvline(as_of, color=style.INK, ls=":", lw=1, label="export")  # type: ignore[arg-type]
+        ax.axvline(as_of, color=style.INK, ls=":", lw=1, label="export")
         style.date_axis(ax, as_of.tz)
     for outcome, colour in COLOURS.items():
         if (mine := (shown["outcome"] == outcome).to_numpy()).any():
             rows, marker = np.flatnonzero(mine), ">" if outcome == "open" else "o"
             ax.hlines(rows, left[mine], right[mine], color=colour, lw=1.8)
             ax.plot(
-                right[mine],
-                rows,
-                marker,
-                color=colour,
-                ms=7 if marker == ">" else 4,
-                label=outcome.replace("_", " "),
+                right[mine], rows, marker, color=colour, ms=7 if marker == ">" else 4, label=outcome.replace("_", " ")
             )
     ax.set(ylim=(len(shown), -1), yticks=[])
     if len(shown) <= 15 and shown["run_id"].notna().all():
@@ -146,9 +140,7 @@ def tokens(seen: pd.Series, beyond: pd.DataFrame, cap: float, title: str, ax: Ax
     ax = style.axes(ax, title, "Output tokens allowed", "Share of calls that finish")
     if len(seen):
         tokens = seen.index.to_numpy()
-        ax.step(
-            *_steps(tokens, seen.to_numpy(), tokens[-1]), where="post", color=OURS, lw=2, label="observed"
-        )
+        ax.step(*_steps(tokens, seen.to_numpy(), tokens[-1]), where="post", color=OURS, lw=2, label="observed")
     if len(beyond):
         ax.plot(beyond["point"], beyond.index, color=OURS, ls="--", label="extrapolated, with its range")
         ax.fill_betweenx(beyond.index, beyond["low"], beyond["high"], color=OURS, alpha=0.15, lw=0)

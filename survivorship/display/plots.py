@@ -14,17 +14,13 @@ from . import style, text
 from .style import ACCENT, COLOURS, INK, OTHER, OURS
 
 MAX_ROWS = 20
-_RATE_NAMES = {
-    "naive": "naive\n(a dashboard's)",
-    "best_case": "best case",
-    "estimate": "estimate\n(95% interval)",
-}
+_RATE_NAMES = {"naive": "naive\n(a dashboard's)", "best_case": "best case", "estimate": "estimate\n(95% interval)"}
 
 
 def _rows(ax: Axes | None, labels: Iterable[Any], title: str, xlabel: str, ylabel: str) -> Axes:
     """Axes with one labelled row for each thing, the first on top."""
     names = ["\n".join(style.literal(line, 26) for line in str(label).split("\n")[:2]) for label in labels]
-    ax = style.axes(ax, title, xlabel, ylabel, 1.7 + 0.34 * max(len(names), 2))
+    ax = style.axes(ax, title, xlabel, ylabel, 1.7 + 0.34 * max(len(names), 2), max(map(len, names), default=0))
     ax.set_yticks(range(len(names)), names)
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
@@ -40,30 +36,22 @@ def _bars(ax: Axes, values: Any, ends: Any, colours: Any, write: text.Format) ->
 
 def rates(values: Mapping[str, float], interval: tuple[float, float], title: str, ax: Axes | None) -> Axes:
     """The counted rates in grey, and last the estimate with its interval."""
-    ax = _rows(
-        ax, (_RATE_NAMES.get(name, name) for name in values), title, "Share of runs that succeed", "Rate"
-    )
+    ax = _rows(ax, (_RATE_NAMES.get(name, name) for name in values), title, "Share of runs that succeed", "Rate")
     last = len(values) - 1
-    _bars(
-        ax, list(values.values()), [0] * last + [interval[1]], [COLOURS["open"]] * last + [OURS], text.percent
-    )
+    _bars(ax, list(values.values()), [0] * last + [interval[1]], [COLOURS["open"]] * last + [OURS], text.percent)
     ax.plot(interval, [last, last], "|-", color=INK, lw=1.4)
     ax.set(xlim=(0, 1.12), xticks=np.linspace(0, 1, 5))
     style.percent_axis(ax.xaxis)
     return ax
 
 
-def groups(
-    frame: pd.DataFrame, name: str, write: text.Format, ax: Axes | None, title: str | None = None
-) -> Axes:
+def groups(frame: pd.DataFrame, name: str, write: text.Format, ax: Axes | None, title: str | None = None) -> Axes:
     """One figure for each label in the first column, with `low` and `high` if it has them."""
     labels, by, what = frame.iloc[:, 0], str(frame.columns[0]), name.replace("_", " ")
     frame = frame.iloc[:, 1:].astype({name: float})
     known = frame[name].dropna()
     if title is None and len(known):
-        least, most = (
-            f"{write(known[i])} for {text.label(labels[i], 24)}" for i in (known.idxmin(), known.idxmax())
-        )
+        least, most = (f"{write(known[i])} for {text.label(labels[i], 24)}" for i in (known.idxmin(), known.idxmax()))
         title = f"{what.capitalize()}: from {least} to {most}"
     if len(frame) > MAX_ROWS:
         ranked = frame[name].sort_values(na_position="first").index
@@ -89,18 +77,10 @@ def causes(frame: pd.DataFrame, title: str, ax: Axes | None) -> Axes:
     """`cause`, its usual `outcome`, and its `share` of all runs."""
     shown = frame.head(12)
     ax = _rows(
-        ax,
-        shown["cause"],
-        title,
-        "Share of all runs",
-        "Cause" if len(shown) == len(frame) else "The largest causes",
+        ax, shown["cause"], title, "Share of all runs", "Cause" if len(shown) == len(frame) else "The largest causes"
     )
     _bars(
-        ax,
-        shown["share"].to_numpy(float),
-        shown["share"],
-        [COLOURS[name] for name in shown["outcome"]],
-        text.percent,
+        ax, shown["share"].to_numpy(float), shown["share"], [COLOURS[name] for name in shown["outcome"]], text.percent
     )
     for outcome in (name for name in COLOURS if name in set(shown["outcome"])):
         ax.plot([], [], "s", color=COLOURS[outcome], label=outcome.replace("_", " "))
@@ -124,18 +104,16 @@ def differences(frame: pd.DataFrame, baseline: Any, title: str, ax: Axes | None)
 
 def _zero_line(ax: Axes) -> None:
     ax.axvline(0, color=INK, lw=1, ls=":")
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * share, 4) + 0:+g}"))
+    ax.xaxis.set_major_formatter(
+        FuncFormatter(lambda share, _: f"{round(100 * share, 4):+g}" if abs(share) > 1e-9 else "0")
+    )
 
 
 def misses(frame: pd.DataFrame, title: str, ax: Axes | None) -> Axes:
     """One column a method, holding its miss at each moment."""
-    ax = _rows(
-        ax, frame.columns.str.replace("_", " "), title, "Miss in points, one dot for each moment", "Method"
-    )
+    ax = _rows(ax, frame.columns.str.replace("_", " "), title, "Miss in points, one dot for each moment", "Method")
     for row, (name, miss) in enumerate(frame.items()):
-        ax.plot(
-            miss, np.full(len(miss), row), "o", alpha=0.45, mew=0, color=OURS if name == "estimate" else OTHER
-        )
+        ax.plot(miss, np.full(len(miss), row), "o", alpha=0.45, mew=0, color=OURS if name == "estimate" else OTHER)
     _zero_line(ax)
     return ax
 
@@ -147,9 +125,7 @@ def chances(frame: pd.DataFrame, title: str, ax: Axes | None) -> Axes:
     for stuck, label, marker, colour in ((False, "open", "o", OTHER), (True, "stuck", "x", INK)):
         if len(runs := started[started["stuck"] == stuck]):
             runs = runs.iloc[style.thinned(len(runs), 250)]
-            ax.plot(
-                runs["age"].clip(lower=0.1), runs["p_success"], marker, color=colour, alpha=0.7, label=label
-            )
+            ax.plot(runs["age"].clip(lower=0.1), runs["p_success"], marker, color=colour, alpha=0.7, label=label)
     if len(started):
         ax.set(xscale="log", xlim=(max(started["age"].min(), 0.1) / 2, max(started["age"].max(), 0.1) * 2))
         style.duration_axis(ax.xaxis)
@@ -159,28 +135,22 @@ def chances(frame: pd.DataFrame, title: str, ax: Axes | None) -> Axes:
     return ax
 
 
-def forecast(frame: pd.DataFrame, title: str, ax: Axes | None) -> Axes:
+def forecast(frame: pd.DataFrame, in_the_end: float, title: str, ax: Axes | None) -> Axes:
     """`expected` successes, `low` and `high`, against the seconds `within` which they come."""
     ax = style.axes(ax, title, "Time after the export", "Open runs that have succeeded")
     ax.plot(frame["within"], frame["expected"], color=OURS, lw=2, label="expected")
     ax.fill_between(
-        frame["within"],
-        frame["low"],
-        frame["high"],
-        color=OURS,
-        alpha=0.15,
-        lw=0,
-        label="95% prediction interval",
+        frame["within"], frame["low"], frame["high"], color=OURS, alpha=0.15, lw=0, label="95% prediction interval"
     )
+    if not np.isnan(in_the_end):
+        ax.axhline(in_the_end, color=INK, ls=":", lw=1, label="in the end")
     ax.set(xlim=(0, frame["within"].max()), ylim=(0, None))
     style.duration_axis(ax.xaxis)
     style.legend(ax)
     return ax
 
 
-def trend(
-    frame: pd.DataFrame, deploys: Mapping[str, pd.Timestamp], target: float, title: str, ax: Axes | None
-) -> Axes:
+def trend(frame: pd.DataFrame, deploys: Mapping[str, pd.Timestamp], target: float, title: str, ax: Axes | None) -> Axes:
     """The `estimate` and `naive` rate in each `period`. Periods that are not `settled` are hollow."""
     ax = style.axes(ax, title, "When the runs started", "Share that succeeds")
     if frame.empty:
@@ -195,7 +165,7 @@ def trend(
     if not np.isnan(target):
         ax.axhline(target, color=ACCENT, lw=1.2, label="target")
     for label, time in list(deploys.items())[-6:]:
-        ax.axvline(time, color=INK, ls=":", lw=1)  # type: ignore[arg-type]
+        ax.axvline(time, color=INK, ls=":", lw=1)
         spot = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points", "xytext": (-2, 3)}
         ax.annotate(f"deploy {style.literal(label, 12)}", (time, 0), rotation=90, ha="right", size=8, **spot)  # type: ignore[arg-type]
     if len(x) == 1:

@@ -8,19 +8,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 from matplotlib.transforms import offset_copy
 
 from . import text
 
 #: Okabe and Ito's colour-blind-safe palette. An outcome has the same colour in every figure.
-COLOURS = {
-    "succeeded": "#0072B2",
-    "failed": "#D55E00",
-    "timed_out": "#E69F00",
-    "aborted": "#CC79A7",
-    "open": "#BBBBBB",
-}
+COLOURS = {"succeeded": "#0072B2", "failed": "#D55E00", "timed_out": "#E69F00", "aborted": "#CC79A7", "open": "#BBBBBB"}
 OURS, OTHER, INK, ACCENT = COLOURS["succeeded"], "#8C8C8C", "#222222", "#009E73"
 SIZE = (6.6, 4.0)
 MAX_POINTS = 500
@@ -42,14 +36,17 @@ def literal(value: object, width: int = 32) -> str:
     return text.label(value, width).replace("$", r"\$")
 
 
-def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str, height: float = SIZE[1]) -> Axes:
-    """A new Axes, or `ax`, in the house style, with a title that states the finding."""
+def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str, height: float = SIZE[1], margin: int = 0) -> Axes:
+    """A new Axes, or `ax`, in the house style, with a title that states the finding.
+
+    `margin` is the length of the longest row label, which takes room from the title.
+    """
     if ax is None:
         from matplotlib import pyplot
 
         _, ax = pyplot.subplots(figsize=(SIZE[0], height), layout="constrained")
     inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
-    lines = textwrap.fill(text.printable(title), max(24, int(inches * 10.5)))
+    lines = textwrap.fill(text.printable(title), max(24, int(inches * 11 - 0.6 * max(margin - 6, 0))))
     ax.set_title(lines.replace("$", r"\$"), loc="left", fontsize=11, fontweight="bold", color=INK)
     ax.set(xlabel=literal(xlabel, 90), ylabel=literal(ylabel, 60))
     ax.spines[["top", "right"]].set_visible(False)
@@ -64,7 +61,7 @@ def legend(ax: Axes, columns: int = 3, below: float = 38) -> None:
     handles, labels = ax.get_legend_handles_labels()
     if handles:
         under = offset_copy(ax.transAxes, ax.figure, y=-below, units="points")  # type: ignore[arg-type]
-        place = {
+        place: dict[str, Any] = {
             "loc": "upper center",
             "bbox_to_anchor": (0.5, 0),
             "bbox_transform": under,
@@ -86,9 +83,8 @@ def duration_axis(axis: Any) -> list[float]:
         ticks = ticks[:: 1 + len(ticks) // 9] if len(ticks) > 1 else [low, high]
         axis.set_minor_locator(NullLocator())
     else:
-        steps = _STEPS[high / _STEPS <= 6]
-        ticks = np.arange(0, high * 1.0001, steps[0]) if len(steps) else MaxNLocator(5).tick_values(0, high)
-        ticks = [float(tick) for tick in ticks]
+        step = next(iter(_STEPS[high / _STEPS <= 6]), high / 5)
+        ticks = np.arange(0, high * 1.0001, step).tolist()
     axis.set_major_locator(FixedLocator(ticks))
     axis.set_major_formatter(FuncFormatter(lambda seconds, _: text.duration(seconds)))
     return ticks

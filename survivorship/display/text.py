@@ -60,9 +60,7 @@ def moment(time: pd.Timestamp) -> str:
 
 def printable(text: str) -> str:
     """Text with the characters that would steer a terminal, or reorder a line, spelled out."""
-    return "".join(
-        ascii(c)[1:-1] if c in _REORDERING or unicodedata.category(c) in ("Cc", "Cs") else c for c in text
-    )
+    return "".join(ascii(c)[1:-1] if c in _REORDERING or unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
 
 
 def label(value: object, width: int = 60) -> str:

@@ -48,9 +48,7 @@ def time_left(sample: Sample, ages: np.ndarray) -> np.ndarray:
         table = group.incidence
         ending = np.diff(table.curve(group.code < CENSORED), prepend=0.0)
         later = np.searchsorted(table.time, ages[runs], side="right")
-        mass, seconds = (
-            np.append(np.cumsum(x[::-1])[::-1], 0.0)[later] for x in (ending, ending * table.time)
-        )
+        mass, seconds = (np.append(np.cumsum(x[::-1])[::-1], 0.0)[later] for x in (ending, ending * table.time))
         return (divide(seconds, mass) - ages[runs].clip(0))[:, None]
 
     return np.where(sample.outlasting(ages) > 0, shrunk(sample, ages, measure)[:, 0].clip(0), np.nan)

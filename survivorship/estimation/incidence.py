@@ -89,12 +89,7 @@ class Incidence:
         """
         gained, inverse = self.unit * self._sums(score), divide(1.0, self._survivors)
         curve, hazard = np.cumsum(gained), self.events * inverse
-        return (
-            curve,
-            inverse,
-            np.cumsum((gained + hazard * curve) / self.at_risk),
-            np.cumsum(hazard / self.at_risk),
-        )
+        return (curve, inverse, np.cumsum((gained + hazard * curve) / self.at_risk), np.cumsum(hazard / self.at_risk))
 
     def _of(self, values: np.ndarray) -> np.ndarray:
         """A value for each slot as one for each row."""
@@ -159,7 +154,5 @@ class Incidence:
             (bb, br), R = shared, F * B - A
             squares = aa + F * F * bb + R * R * rr
             variance = squares - 2 * F * ab + 2 * R * (ar - F * br)
-            errors.append(
-                np.sqrt(np.where(variance > 1e-12 * np.abs(squares), variance, 0.0))
-            )  # else rounding
+            errors.append(np.sqrt(np.where(variance > 1e-12 * np.abs(squares), variance, 0.0)))  # else rounding
         return errors

@@ -12,6 +12,7 @@ import pandas as pd
 from .incidence import CENSORED, Incidence
 from .tail import Tail, tail_at
 
+TIMED_OUT = 2
 #: The code of an open run that can no longer succeed. It competes like any other ending.
 LOST = 5
 #: A group this large gets a life table of its own in intervals and completion times.
@@ -45,10 +46,18 @@ class Sample:
 
     def take(self, rows: np.ndarray, skip_levels: int = 0) -> Sample:
         """The sample of some rows."""
-        arrays = self.duration, self.code, self.score, self.count, self.weight, self.start
         cluster = None if self.cluster is None else self.cluster[rows]
         levels = tuple(level[rows] for level in self.levels[skip_levels:])
-        return Sample(*(array[rows] for array in arrays), cluster, levels)
+        return Sample(
+            self.duration[rows],
+            self.code[rows],
+            self.score[rows],
+            self.count[rows],
+            self.weight[rows],
+            self.start[rows],
+            cluster,
+            levels,
+        )
 
     @cached_property
     def open(self) -> np.ndarray:
@@ -80,21 +89,22 @@ class Sample:
 
     def age_reached_by(self, runs: int) -> float:
         """The oldest age that `runs` runs have reached, or the youngest if there are not that many."""
-        table = self.incidence
-        first = max(len(table.time) - runs, 0)
-        oldest = np.flatnonzero((table.slot >= first) & (table.slot < len(table.time)))
+        table, slots = self.incidence, len(self.incidence.time)
+        first = max(slots - runs, 0)
+        oldest = np.flatnonzero((table.slot >= first) & (table.slot < slots))
         at_risk = np.cumsum(np.bincount(table.slot[oldest] - first, self.count[oldest])[::-1])
-        return (
-            float(table.time[max(len(table.time) - 1 - np.searchsorted(at_risk, runs), 0)])
-            if len(oldest)
-            else 0.0
-        )
+        return float(table.time[max(slots - 1 - int(np.searchsorted(at_risk, runs)), 0)]) if slots else 0.0
 
     @cached_property
     def tails(self) -> tuple[Tail, Tail]:
         """The tail read at the oldest age, and at the age that five runs have reached."""
+        timeouts, others = (
+            np.fmax.reduce(self.duration, where=rows, initial=-1.0)
+            for rows in (self.code == TIMED_OUT, self.code < TIMED_OUT)
+        )
+        limit = timeouts if timeouts > others else np.inf
         oldest, fifth = (
-            tail_at(self.incidence, self.successes, self.age_reached_by(n)) for n in (1, ENOUGH_AT_RISK)
+            tail_at(self.incidence, self.successes, self.age_reached_by(n), limit) for n in (1, ENOUGH_AT_RISK)
         )
         return oldest, fifth
 
@@ -142,10 +152,7 @@ class Sample:
         rest = np.ones(len(self.code), bool)
         for rows, _ in self._large:
             rest[rows] = False
-        return [
-            *self._large,
-            *([(np.flatnonzero(rest), self.take(rest, len(self.levels)))] if rest.any() else []),
-        ]
+        return [*self._large, *([(np.flatnonzero(rest), self.take(rest, len(self.levels)))] if rest.any() else [])]
 
     @cached_property
     def mass(self) -> np.ndarray:
@@ -154,9 +161,7 @@ class Sample:
         for rows, stratum in self.strata:
             own = stratum.weight * (stratum.code != CENSORED)
             if len(stratum.open) and stratum.incidence.events.any():  # a stray stands for itself alone
-                own = np.where(
-                    stratum.duration > stratum.tail.age, own, stratum.incidence.mass * stratum.total
-                )
+                own = np.where(stratum.duration > stratum.tail.age, own, stratum.incidence.mass * stratum.total)
             mass[rows] = own / self.total
         return mass
 

@@ -35,13 +35,16 @@ class Tail:
         return 1 - max(self.decay, 0.1) ** np.log2(np.maximum(by / since, 1.0))
 
 
-def tail_at(incidence: Incidence, successes: np.ndarray, age: float) -> Tail:
-    """Continue the last two doublings of age geometrically. `successes` is the curve of success."""
+def tail_at(incidence: Incidence, successes: np.ndarray, age: float, limit: float = np.inf) -> Tail:
+    """Continue the last two doublings of age geometrically. `successes` is the curve of success.
+
+    `limit` is a timeout that no run has finished after. Whatever outlived it is not expected to end.
+    """
     ages = np.array([age / 4, age / 2, age])
     alive, won = incidence.alive(ages), incidence.at(successes, ages)
     unresolved, (before, last) = float(alive[2]), -np.diff(alive)
     decay = min(last / before, SLOWEST_DECAY) if before > 0 else SLOWEST_DECAY
-    ending = min(unresolved, last * decay / (1 - decay))
+    ending = min(unresolved, last * decay / (1 - decay)) if age < limit else 0.0
     most = min(unresolved, last * SLOWEST_DECAY / (1 - SLOWEST_DECAY))
     success = (won[2] - won[1]) / last if last > 0 else 0.0
     if unresolved > 0.5:

@@ -32,9 +32,7 @@ class Backtest(Result):
     #: One row a moment: every method's answer, and the `truth`.
     moments: pd.DataFrame
 
-    formats = dict.fromkeys(
-        ("error", "worst"), lambda gap: text.MISSING if np.isnan(gap) else f"{100 * gap:.2f}"
-    ) | {
+    formats = dict.fromkeys(("error", "worst"), lambda gap: text.MISSING if np.isnan(gap) else f"{100 * gap:.2f}") | {
         "bias": text.points,
         "method": lambda name: name.replace("_", " "),
     }
@@ -55,12 +53,11 @@ class Backtest(Result):
         errors = 100 * self.to_frame().set_index("method")["error"]
         lines = [
             f"Rewound to {text.counted(len(self.moments), 'moment')}, the estimate missed by {errors['estimate']:.2f} "
-            f"points on average, the naive rate by {errors['naive']:.2f} and the started rate by {errors['started']:.2f}."
+            f"points on average, the naive rate by {errors['naive']:.2f} "
+            f"and the started rate by {errors['started']:.2f}."
         ]
         if self.best != "estimate":
-            lines.append(
-                f"The {self.best.replace('_', ' ')} rate did best here, missing by {errors[self.best]:.2f}."
-            )
+            lines.append(f"The {self.best.replace('_', ' ')} rate did best here, missing by {errors[self.best]:.2f}.")
         return lines
 
     def plot(self, ax: Axes | None = None) -> Axes:
@@ -77,12 +74,7 @@ class Backtest(Result):
 
 def _scores(moments: pd.DataFrame) -> pd.DataFrame:
     miss = moments[list(METHODS)].sub(moments["truth"], axis=0).astype(float)
-    scores = {
-        "error": miss.abs().mean(),
-        "bias": miss.mean(),
-        "worst": miss.abs().max(),
-        "moments": miss.count(),
-    }
+    scores = {"error": miss.abs().mean(), "bias": miss.mean(), "worst": miss.abs().max(), "moments": miss.count()}
     return pd.DataFrame(scores).rename_axis("method").reset_index()
 
 
@@ -100,18 +92,14 @@ def backtest_of(cohort: Cohort, moments: int = MOMENTS, history: int = HISTORY) 
     known = int((np.cumsum(doubtful[order]) <= 0.5).sum())
     first = max(MIN_RUNS, min(known // 4, history))
     rows = []
-    for last in (
-        np.unique(born[np.linspace(first - 1, known - 1, moments).astype(int)]) if known >= first else ()
-    ):
-        stop = np.searchsorted(born, last, side="right")
+    for last in np.unique(born[np.linspace(first - 1, known - 1, moments).astype(int)]) if known >= first else ():
+        stop = int(np.searchsorted(born, last, side="right"))
         window = np.sort(order[np.searchsorted(born, born[max(stop - history, 0)]) : stop])
         table = cohort.runs.table.take(window if cohort.rows is None else cohort.rows[window])
         moment = pd.Timestamp(round(last * 1e6), unit="us", tz="UTC")
         then = rate_of(Cohort.of(replace(cohort.runs, table=table).at(moment)))
         truth = np.average(cohort.outcome[window] == SUCCEEDED, weights=sample.weight[window])
-        rows.append(
-            [moment, then.runs, then.counts["open"], *(getattr(then, name) for name in METHODS), truth]
-        )
+        rows.append([moment, then.runs, then.counts["open"], *(getattr(then, name) for name in METHODS), truth])
     frame = pd.DataFrame(rows, columns=["moment", "runs", "open", *METHODS, "truth"])
     errors = _scores(frame).set_index("method")["error"]
     tied = errors["estimate"] <= errors.min() + 1e-12

@@ -52,11 +52,7 @@ class Cohort:
         limit = 2 * table["timeout"].to_numpy()[open_] if "timeout" in table else np.full(len(open_), np.nan)
         overdue = (age - runs.as_of_doubt > limit) & (phase != UNVERIFIED)
 
-        code, duration, score = (
-            outcome.copy(),
-            table["duration"].to_numpy(copy=True),
-            (outcome == SUCCEEDED) * 1.0,
-        )
+        code, duration, score = (outcome.copy(), table["duration"].to_numpy(copy=True), (outcome == SUCCEEDED) * 1.0)
         code[open_[overdue | (phase == STOPPING)]] = LOST
         duration[open_[overdue]] = limit[overdue]
         count = table["count"].to_numpy() if "count" in table else np.ones(len(table))
@@ -84,9 +80,7 @@ class Cohort:
         open_ = np.flatnonzero(outcome == OPEN)
         mine = np.searchsorted(self.open, rows[open_])
         where = rows if self.rows is None else self.rows[rows]
-        return Cohort(
-            self.runs, where, self.sample.take(rows), outcome, open_, self.chance[mine], self.stuck[mine]
-        )
+        return Cohort(self.runs, where, self.sample.take(rows), outcome, open_, self.chance[mine], self.stuck[mine])
 
     def column(self, name: str, rows: np.ndarray | None = None) -> Any:
         """A column of the table as a pandas array, for these runs or for some of them."""
@@ -183,9 +177,7 @@ def each(cohort: Cohort, by: str, ask: Callable[[Cohort], R]) -> Grouped[R]:
 def seconds(times: Any) -> np.ndarray:
     """Times as seconds since the epoch, NaN where missing."""
     times = pd.DatetimeIndex(times)
-    return np.where(
-        times.isna(), np.nan, times.asi8 / (np.timedelta64(1, "s") / np.timedelta64(1, times.unit))
-    )
+    return np.where(times.isna(), np.nan, times.asi8 / (np.timedelta64(1, "s") / np.timedelta64(1, times.unit)))
 
 
 def ages_of(sample: Sample) -> np.ndarray:

@@ -30,12 +30,7 @@ UNPROMPTED = 0.01
 RECENT = 30, 1000
 #: The largest workflows are held constant one by one, and the rest together.
 MAX_STRATA = 30
-_CHANGES = {
-    "failed": "failures",
-    "timed_out": "timeouts",
-    "aborted": "aborts",
-    "open": "runs with no verdict",
-}
+_CHANGES = {"failed": "failures", "timed_out": "timeouts", "aborted": "aborts", "open": "runs with no verdict"}
 
 
 class _Side:
@@ -44,9 +39,7 @@ class _Side:
     def __init__(self, sample: Sample, stratum: np.ndarray) -> None:
         self.sample = sample
         parts = {key: rows for key, rows in enumerate(split(stratum)) if len(rows)}
-        self.parts = {
-            key: _Part(sample.take(rows) if len(parts) > 1 else sample, rows) for key, rows in parts.items()
-        }
+        self.parts = {key: _Part(sample.take(rows) if len(parts) > 1 else sample, rows) for key, rows in parts.items()}
 
 
 class _Part:
@@ -70,9 +63,7 @@ class _Part:
         if thin.any():
             return float(table.time[max(thin.argmax() - 1, 0)])
         return (
-            float(table.time[-1])
-            if table.survival[-1] > 0 and (sample.tail.most or sample.tail.dominant)
-            else np.inf
+            float(table.time[-1]) if table.survival[-1] > 0 and (sample.tail.most or sample.tail.dominant) else np.inf
         )
 
     def at(self, age: float) -> tuple[np.ndarray, np.ndarray, float]:
@@ -85,11 +76,7 @@ class _Part:
                 influence = mass * (sample.score - mass @ sample.score)
             else:
                 table = sample.incidence
-                mass = (
-                    table.mass
-                    if table.events.any()
-                    else sample.weight * (sample.code != CENSORED) / sample.total
-                )
+                mass = table.mass if table.events.any() else sample.weight * (sample.code != CENSORED) / sample.total
                 done = mass * ~(sample.duration > age)
                 ever = (mass - done) @ sample.score + (sample.tails[0].successes if len(sample.open) else 0.0)
                 influence = table.influence(sample.score, done @ sample.score, age)
@@ -104,18 +91,14 @@ class _Part:
 def _contrast(base: _Side, other: _Side, alpha: float, margin: float) -> dict[str, Any]:
     """`other` against `base`: each shared workflow at its own common age, mixed in the same proportions."""
     ages = {
-        key: np.minimum(base.parts[key].reach, part.reach)
-        for key, part in other.parts.items()
-        if key in base.parts
+        key: np.minimum(base.parts[key].reach, part.reach) for key, part in other.parts.items() if key in base.parts
     }
     ages = {key: float(age) for key, age in ages.items() if not np.isnan(age)}
     row: dict[str, Any] = {"runs": round(other.sample.count.sum()), "verdict": "too_early", "moved": None}
     row |= dict.fromkeys(("rate", "baseline_rate", "difference", "low", "high", "age"), np.nan)
     if not ages:
         return row | {"matched": 0.0}
-    mix = np.array(
-        [1 / (1 / base.parts[key].sample.total + 1 / other.parts[key].sample.total) for key in ages]
-    )
+    mix = np.array([1 / (1 / base.parts[key].sample.total + 1 / other.parts[key].sample.total) for key in ages])
     mix /= mix.sum()  # Mantel and Haenszel's weights
     shares, bounds, later = [], [], []
     for side in (base, other):
@@ -123,18 +106,11 @@ def _contrast(base: _Side, other: _Side, alpha: float, margin: float) -> dict[st
         found = [side.parts[key].at(age) for key, age in ages.items()]
         for key, weight, (_, pull, _) in zip(ages, mix, found, strict=True):
             part = side.parts[key]
-            influence[part.rows], mass[part.rows] = (
-                weight * pull,
-                weight * part.sample.weight / part.sample.total,
-            )
+            influence[part.rows], mass[part.rows] = (weight * pull, weight * part.sample.weight / part.sample.total)
         shares.append(mix @ np.array([outcomes for outcomes, _, _ in found]))
         later.append(mix @ np.array([rest for _, _, rest in found]))
         rate, variance = shares[-1][0], side.sample.variance(influence)
-        size = (
-            rate * (1 - rate) / variance
-            if variance > 1e-24
-            else side.sample.mass.sum() / side.sample.variance(mass)
-        )
+        size = rate * (1 - rate) / variance if variance > 1e-24 else side.sample.mass.sum() / side.sample.variance(mass)
         bounds.append(wilson(rate, size, critical(alpha, side.sample.clusters)))
     (before, after), change = (float(s[0]) for s in shares), shares[1] - shares[0]
     # Newcombe's interval for a difference, from the two Wilson intervals.
@@ -209,13 +185,12 @@ class Comparison(Result):
                 f"What moved most: {'more' if self.verdict == 'worse' else 'fewer'} {_CHANGES[self.moved]}.{slow}"
             )
         if last["matched"] < 0.9995:
-            lines.append(
-                f"This rests on the {percent(last['matched'])} of its runs whose workflow is in both groups."
-            )
+            lines.append(f"This rests on the {percent(last['matched'])} of its runs whose workflow is in both groups.")
         if len(self._frame) > 1:
-            worse = int((self._frame["verdict"] == "worse").sum())
+            worse, better = (int((self._frame["verdict"] == word).sum()) for word in ("worse", "better"))
             lines.append(
-                f"{worse:,} of {len(self._frame):,} groups are worse than {old}; the intervals allow for testing so many."
+                f"Of {len(self._frame):,} groups, {worse:,} did worse than {old} and {better:,} better, "
+                "allowing for so many tests."
             )
         return lines
 
@@ -247,9 +222,7 @@ def comparison_of(
 ) -> Comparison:
     """Each of `groups` after the first, against the first."""
     if len(groups) < 2:
-        raise InputError(
-            f"Comparing needs two or more labels in column {quoted(by)}. Export a longer window."
-        )
+        raise InputError(f"Comparing needs two or more labels in column {quoted(by)}. Export a longer window.")
     stratum = np.zeros(len(cohort.outcome), int)
     if cohort.has("workflow") and by != "workflow":
         codes = cohort.column("workflow").codes + 1
@@ -258,19 +231,17 @@ def comparison_of(
     footer = cohort.footer()
     if alpha != UNPROMPTED and not any(base.parts.keys() & other.parts.keys() for other in others):
         base, *others = (_Side(group.sample, np.zeros(len(group.outcome), int)) for group in groups.values())
-        footer["notes"] = [
-            *footer["notes"],
-            "These groups share no workflow, so they differ in their work too.",
-        ]
+        footer["notes"] = [*footer["notes"], "These groups share no workflow, so they differ in their work too."]
     baseline, *labels = groups
     frame = pd.DataFrame([_contrast(base, other, alpha / len(others), margin) for other in others])
-    frame = frame[
-        ["runs", "rate", "baseline_rate", "difference", "low", "high", "verdict", "moved", "age", "matched"]
-    ]
+    frame = frame[["runs", "rate", "baseline_rate", "difference", "low", "high", "verdict", "moved", "age", "matched"]]
     last = frame.iloc[-1]
     frame.insert(0, by, labels, allow_duplicates=True)
     return Comparison(
-        **{name: float(last[name]) for name in ("difference", "low", "high", "age")},
+        difference=float(last["difference"]),
+        low=float(last["low"]),
+        high=float(last["high"]),
+        age=float(last["age"]),
         verdict=last["verdict"],
         moved=None if pd.isna(last["moved"]) else last["moved"],
         label=labels[-1],
@@ -291,10 +262,7 @@ def _recent_and_earlier(cohort: Cohort) -> dict[Any, Cohort]:
     if len(started) < 2 * size:
         return {}
     cut = np.partition(started, -size)[-size]
-    halves = {
-        "earlier": np.flatnonzero(start < cut),
-        "recent": np.flatnonzero(start >= cut),
-    }
+    halves = {"earlier": np.flatnonzero(start < cut), "recent": np.flatnonzero(start >= cut)}
     return {label: cohort.take(rows) for label, rows in halves.items() if len(rows)}
 
 
@@ -347,7 +315,5 @@ def compare(runs: Runs, by: str | None = None, *, margin: float = MARGIN) -> Com
         if by is not None:
             return comparison_of(cohort, by, labelled(cohort.groups(by)), margin)
         if len(groups := _recent_and_earlier(cohort)) < 2:
-            raise InputError(
-                f"Comparing recent runs with earlier ones needs {2 * RECENT[0]} start times. Or give by=."
-            )
+            raise InputError(f"Comparing recent runs with earlier ones needs {2 * RECENT[0]} start times. Or give by=.")
         return comparison_of(cohort, "cohort", groups, margin)

@@ -41,13 +41,9 @@ class Lengths:
         for _, stratum in sample.strata:
             if len(stratum.open):
                 tail, part = stratum.tail, stratum.total / sample.total
-                late = (
-                    stratum.incidence.mass * (stratum.code != SUCCEEDED) * (stratum.duration > tail.age / 2)
-                )
+                late = stratum.incidence.mass * (stratum.code != SUCCEEDED) * (stratum.duration > tail.age / 2)
                 mine = late[stratum.code == code].sum() / (late.sum() or 1)
-                self.beyond += part * (
-                    tail.successes if code == SUCCEEDED else (tail.alive - tail.successes) * mine
-                )
+                self.beyond += part * (tail.successes if code == SUCCEEDED else (tail.alive - tail.successes) * mine)
                 self.most += part * tail.most * (1.0 if code == SUCCEEDED else mine)
         self.seen, self._cumulative = seen, np.cumsum(self.mass)
 
@@ -78,9 +74,7 @@ class Lengths:
         half = self.mass[early].sum() / self.seen
         influence[self.rows] = self.mass * (early - half) / self.seen
         return float(
-            min(size, half * (1 - half) / variance)
-            if (variance := self.sample.variance(influence)) > 1e-24
-            else size
+            min(size, half * (1 - half) / variance) if (variance := self.sample.variance(influence)) > 1e-24 else size
         )
 
     def interval(self, q: float, z: float) -> tuple[float, float]:
@@ -168,10 +162,8 @@ class CompletionTimes(Result):
             ]
         else:
             lines = [f"Half of the runs that succeed take under {median}, and 95% under {p95}."]
-        if alone != p95:
-            lines.append(
-                f"Finished runs alone would put that 95% mark at {alone}, as slow runs are still open."
-            )
+        if alone != p95 and not self.p95 < 1.05 * lengths.finished_only(0.95):
+            lines.append(f"Finished runs alone would put that 95% mark at {alone}, as slow runs are still open.")
         return lines
 
     def plot(self, ax: Axes | None = None) -> Axes:

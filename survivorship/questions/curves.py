@@ -73,11 +73,7 @@ def curves_of(cohort: Cohort) -> CumulativeIncidence:
     scores = [sample.score, *((sample.code == code) * 1.0 for code in range(1, CENSORED))]
     scores[1] += (sample.code == 0) * (1 - sample.score)  # the claims expected to fail verification
     return CumulativeIncidence(
-        _table=sample.incidence,
-        _scores=scores,
-        _count=sample.count,
-        _cluster=sample.cluster,
-        **cohort.footer(),
+        _table=sample.incidence, _scores=scores, _count=sample.count, _cluster=sample.cluster, **cohort.footer()
     )
 
 
@@ -110,9 +106,7 @@ def cumulative_incidence(
         or any(x is not None and len(x) != size for x in (outcome, weights, clusters, counts))
         or outcome is None
     ):
-        raise InputError(
-            "Give a duration and an outcome for each run, and as many weights, clusters or counts."
-        )
+        raise InputError("Give a duration and an outcome for each run, and as many weights, clusters or counts.")
     words, names = pd.factorize(pd.Series(outcome), use_na_sentinel=False)
     known = {name: code for code, name in enumerate(OUTCOMES)} | {"censored": CENSORED}
     if unknown := [name for name in names if name not in known]:
@@ -135,11 +129,7 @@ def cumulative_incidence(
 
 
 def _amounts(values: Any, size: int, name: str) -> np.ndarray:
-    amounts = (
-        np.ones(size) if values is None else pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(float)
-    )
+    amounts = np.ones(size) if values is None else pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(float)
     if not (np.isfinite(amounts) & (amounts >= 0)).all():
-        raise InputError(
-            f"The {name} must be numbers from 0 up, with none missing. read_runs() repairs exports."
-        )
+        raise InputError(f"The {name} must be numbers from 0 up, with none missing. read_runs() repairs exports.")
     return amounts

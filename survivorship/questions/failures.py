@@ -53,17 +53,13 @@ class Failures(Result):
             top = self.classes.iloc[0]
             lines = [
                 f"{percent(self.lost)} of runs do not succeed; the largest cause is "
-                f"{text.label(top['cause'])}, at {percent(top['share'])} of all runs."
+                f"'{text.label(top['cause'])}', at {percent(top['share'])} of all runs."
             ]
         if self.after_denial:
             ids = ", ".join(map(text.label, self.after_denial_examples))
-            lines.append(
-                f"{counted(self.after_denial, 'attempt')} followed a denial in the same job, such as {ids}."
-            )
+            lines.append(f"{counted(self.after_denial, 'attempt')} followed a denial in the same job, such as {ids}.")
         for name, rate, seen in self.flags[["column", "rate", "seen"]].itertuples(index=False):
-            part = (
-                "runs" if seen == 1 else f"the runs that have a value, which are {percent(seen)} of all runs"
-            )
+            part = "runs" if seen == 1 else f"the runs that have a value, which are {percent(seen)} of all runs"
             lines.append(f"Column {text.label(name)} says yes for {percent(rate)} of {part}.")
         if not np.isnan(self.cost_per_success):
             lines.append(
@@ -114,9 +110,7 @@ def _by_cause(cohort: Cohort, rows: np.ndarray, shares: np.ndarray, causes: np.n
             size = part * (1 - part) / (own * (1 - part) ** 2 + (everything - own) * part**2)
         # The oldest open runs and the latest ended ones make the best examples.
         best = mine[
-            np.argsort(np.nan_to_num(sample.start[mine]) * (1 if name == NO_VERDICT else -1), kind="stable")[
-                :EXAMPLES
-            ]
+            np.argsort(np.nan_to_num(sample.start[mine]) * (1 if name == NO_VERDICT else -1), kind="stable")[:EXAMPLES]
         ]
         outcome = OUTCOMES[np.bincount(cohort.outcome[mine]).argmax()]
         seen = round(sample.count[mine].sum() if name != NO_VERDICT else shares[members].sum() * sample.total)
@@ -137,12 +131,7 @@ def _flags(cohort: Cohort) -> pd.DataFrame:
                 variance = sample.variance(seen * (yes - rate) / seen.sum())
                 size = rate * (1 - rate) / variance if variance > 1e-24 else sample.count[seen > 0].sum()
                 rows.append(
-                    (
-                        name,
-                        rate,
-                        *wilson(rate, size, cohort.z),
-                        1.0 if seen.all() else seen.sum() / sample.total,
-                    )
+                    (name, rate, *wilson(rate, size, cohort.z), 1.0 if seen.all() else seen.sum() / sample.total)
                 )
     return pd.DataFrame(rows, columns=["column", "rate", "low", "high", "seen"])
 
@@ -164,12 +153,9 @@ def _costs(cohort: Cohort) -> tuple[float, float]:
     # A run that is still going has neither spent all it will nor succeeded, so it is on neither side.
     done = np.ones(len(cost), bool)
     done[cohort.open[~cohort.stuck]] = False
-    spent = (
-        cost.fillna(cost.groupby(cohort.outcome).transform("mean")).fillna(cost.mean()) * cohort.sample.weight
-    )
-    return tuple(
-        float(spent[rows].sum() / cohort.weights[SUCCEEDED]) for rows in (done, cohort.outcome == SUCCEEDED)
-    )
+    spent = cost.fillna(cost.groupby(cohort.outcome).transform("mean")).fillna(cost.mean()) * cohort.sample.weight
+    successes = cohort.weights[SUCCEEDED]
+    return ratio(spent[done].sum(), successes), ratio(spent[cohort.outcome == SUCCEEDED].sum(), successes)
 
 
 def failures_of(cohort: Cohort) -> Failures:

@@ -67,9 +67,7 @@ class Outlook:
                 part = divide(soon, self._plain).clip(0, 1)
                 part[:, 2] = np.where(self._plain[:, 2] > 0, part[:, 2], 1.0)
                 chance[self._live] *= part
-            self._within[within] = np.column_stack(
-                [chance[:, 0], np.fmin.reduce(chance, 1), np.fmax.reduce(chance, 1)]
-            )
+            self._within[within] = np.column_stack([chance[:, 0], np.fmin.reduce(chance, 1), np.fmax.reduce(chance, 1)])
         return self._within[within]
 
     def predict(self, cohort: Cohort, within: float) -> tuple[float, float, float]:
@@ -87,9 +85,7 @@ class Outlook:
         # A chance of 0 or 1 that rests on few runs is not a certainty, unless the run is past hope.
         evidence = self._evidence[mine]
         p = np.where(
-            chance[:, 2] > 0,
-            (chance[:, 0] * evidence.clip(max=1e9) + 0.5) / (evidence.clip(max=1e9) + 1),
-            0.0,
+            chance[:, 2] > 0, (chance[:, 0] * evidence.clip(max=1e9) + 0.5) / (evidence.clip(max=1e9) + 1), 0.0
         )
         spread = np.sqrt(p * (1 - p)) * weight / count
         variance = count @ spread**2 + (count @ (spread / np.sqrt(evidence))) ** 2
@@ -127,10 +123,11 @@ class Forecast(Result):
         if np.isnan(self.expected):
             return [f"No timed run has ended, so any of the {counted(self.open, 'open run')} may succeed."]
         when = "" if np.isinf(self.within) else f" within {text.duration(self.within)}"
+        claims = self._cohort.column("phase", self._cohort.open) == "unverified"
         return [
             f"About {number(round(self.expected, 1))} of the {counted(self.open, 'open run')} will succeed{when} "
             f"(95% prediction interval {number(self.low)} to {number(self.high)})."
-        ]
+        ] + ["Some only await verification, and nothing says when that will come."] * bool(claims.any())
 
     def _at(self, horizons: list[float]) -> pd.DataFrame:
         rows = [(within, *self._outlook.predict(self._cohort, within)) for within in horizons]
@@ -145,9 +142,8 @@ class Forecast(Result):
         from ..display import plots
 
         far = self.within if 0 < self.within < np.inf else np.fmax(times_of(self._cohort).p95, 0) or 3600.0
-        return plots.forecast(
-            self._at(list(far * np.linspace(0, 1, 9) ** 2)), self.sentences()[0].split(" (")[0], ax
-        )
+        frame, in_the_end = self._at(list(far * np.linspace(0, 1, 9) ** 2)), self._at([np.inf])["expected"][0]
+        return plots.forecast(frame, in_the_end, self.sentences()[0].split(" (")[0], ax)
 
 
 def forecast_of(cohort: Cohort, outlook: Outlook, within: float = np.inf) -> Forecast:

@@ -94,7 +94,7 @@ class OpenRuns(Result):
         return frame.sort_values(order, ascending=[False, True, False, True], ignore_index=True)
 
     def to_frame(self) -> pd.DataFrame:
-        """`run_id`, `age`, `p_success`, `stuck`, `time_left` (if it ends), `past_3x`, `phase`, and `waited` if queued."""
+        """`run_id`, `age`, `p_success`, `stuck`, `time_left` (if it ends), `past_3x`, `phase` and, queued, `waited`."""
         return self._frame.copy()
 
     def to_dict(self) -> dict[str, Any]:
@@ -104,16 +104,11 @@ class OpenRuns(Result):
     def sentences(self) -> list[str]:
         if not self.open:
             return ["No run is open."]
-        lines = [
-            f"{self.stuck:,} of {counted(self.open, 'open run')} {'is' if self.stuck == 1 else 'are'} stuck"
-        ]
-        lines[0] += ", with no verdict coming." if self.stuck else "."
+        lines = [f"{self.stuck:,} of {counted(self.open, 'open run')} {'is' if self.stuck == 1 else 'are'} stuck."]
         if self.queued:
             longest = np.fmax.reduce(self._frame["waited"].to_numpy())
             wait = "" if np.isnan(longest) else f"; the longest wait so far is {text.duration(longest)}"
-            lines.append(
-                f"{counted(self.queued, 'run')} {'has' if self.queued == 1 else 'have'} yet to start{wait}."
-            )
+            lines.append(f"{counted(self.queued, 'run')} {'has' if self.queued == 1 else 'have'} yet to start{wait}.")
         if self.flagged_by_3x or self.healthy_flagged_by_3x:
             lines.append(
                 f"The rule of {GATE} times the usual duration flags {self.flagged_by_3x:,} now, and in this history "

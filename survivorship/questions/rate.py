@@ -33,12 +33,7 @@ _RATES = {
     "settled_window": "succeeded / runs older than the longest one",
     "estimate": "(succeeded + open runs' chances) / all runs",
 }
-_CAUSES = {
-    "timed_out": "timeouts",
-    "aborted": "aborts",
-    "open": "open runs",
-    "unrecorded": "runs with no row",
-}
+_CAUSES = {"timed_out": "timeouts", "aborted": "aborts", "open": "open runs", "unrecorded": "runs with no row"}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -95,18 +90,14 @@ class SuccessRate(Result):
                 f"If the open runs never end the rate is {percent(self.started)}; "
                 f"if they all succeed, {percent(self.best_case)}.{stuck * bool(self.stuck)}"
             )
-        parts = [
-            f"{text.points(v)} from {_CAUSES[k]}" for k, v in self.tax_by_cause.items() if abs(v) >= 5e-4
-        ]
+        parts = [f"{text.points(v)} from {_CAUSES[k]}" for k, v in self.tax_by_cause.items() if abs(v) >= 5e-4]
         if parts and not self.too_early:
             lines.append(f"The survivorship tax is {100 * self.tax:.1f} points: {', '.join(parts)}.")
         if self.unrecorded:
             lines.append(f"{counted(self.unrecorded, 'launched run')} never wrote a row; they count as lost.")
         if not np.isnan(self.claimed):
             false = (
-                ""
-                if np.isnan(self.false_claims)
-                else f"; {percent(self.false_claims)} of checked claims were false"
+                "" if np.isnan(self.false_claims) else f"; {percent(self.false_claims)} of checked claims were false"
             )
             lines.append(
                 f"{percent(self.claimed)} of runs claimed success and {percent(self.verified)} are verified{false}."
@@ -123,14 +114,17 @@ class SuccessRate(Result):
     def _finding(self) -> str:
         if self.too_early:
             again = "" if self.look_again is None else f"; look again at {text.moment(self.look_again)}"
-            return f"Too early to tell: between {percent(self.low)} and {percent(self.high)} of runs will succeed{again}."
+            return (
+                f"Too early to tell: between {percent(self.low)} and {percent(self.high)} of runs will succeed{again}."
+            )
         if np.isnan(self.estimate):
             return (
                 f"Between {percent(self.started)} and {percent(self.best_case)} of these runs will succeed; "
                 "an estimate needs their start and end times."
             )
         sampled = "sampled; " * (self.sampling_rate != 1)
-        finding = f"About {percent(self.estimate)} of runs succeed ({sampled}95% interval {percent(self.low)} to {percent(self.high)})"
+        interval = f"95% interval {percent(self.low)} to {percent(self.high)}"
+        finding = f"About {percent(self.estimate)} of runs succeed ({sampled}{interval})"
         if not abs(self.tax) >= 5e-4:
             return finding + "."
         return f"{finding}, where counting only successes and failures shows {percent(self.naive)}."
@@ -148,9 +142,7 @@ class SuccessRate(Result):
         """The rates side by side."""
         from ..display import plots
 
-        rates = {
-            name: getattr(self, name) for name in ("naive", "terminal", "best_case", "started", "estimate")
-        }
+        rates = {name: getattr(self, name) for name in ("naive", "terminal", "best_case", "started", "estimate")}
         if self.too_early or np.isnan(self.estimate):
             title = self._finding().split(";")[0].rstrip(".")
         else:
@@ -256,7 +248,5 @@ def success_rate(
         launched: How many runs were launched, from an outside count. Those with no row count as lost.
     """
     if by is not None and launched is not None:
-        raise InputError(
-            "launched is one count for the whole export, so it cannot go with by=. Leave one out."
-        )
+        raise InputError("launched is one count for the whole export, so it cannot go with by=. Leave one out.")
     return answer(runs, by, lambda cohort: rate_of(cohort, launched))

@@ -94,15 +94,13 @@ class Report(Result):
             lines += ["", title, "-" * len(title)]
             for name, answer in answers.items():
                 lines += (
-                    {"success_rate": [], "by": [""]}[name]
-                    if name in ("success_rate", "by")
-                    else answer.sentences()
+                    {"success_rate": [], "by": [""]}[name] if name in ("success_rate", "by") else answer.sentences()
                 )
                 if name in _TEXT_ROWS and len(cells := answer.cells(_TEXT_ROWS[name])):
                     more = len(answer.to_frame()) - len(cells) if name != "completion_times" else 0
-                    lines += [f"  {row}" for row in text.table(cells).split("\n")] + [
-                        f"  and {more:,} more"
-                    ] * bool(more)
+                    lines += [f"  {row}" for row in text.table(cells).split("\n")] + [f"  and {more:,} more"] * bool(
+                        more
+                    )
         return "\n".join(map(text.printable, [*lines, "", *self.footer()]))
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
@@ -128,26 +126,16 @@ class Report(Result):
         return html
 
     def _marks(self, estimated: bool) -> list[str]:
-        return ["estimated"] * (estimated and len(self._cohort.open) > 0) + ["sampled"] * (
-            self.rate.sampling_rate != 1
-        )
+        return ["estimated"] * (estimated and len(self._cohort.open) > 0) + ["sampled"] * (self.rate.sampling_rate != 1)
 
     def _cards(self) -> list[dict[str, Any]]:
         rate, weights = self.rate, self._cohort.weights
         won = f"{weights[SUCCEEDED]:,.0f} of the"
         cards = [
-            (
-                "Will succeed",
-                rate.estimate,
-                f"95% interval {text.percent(rate.low)} to {text.percent(rate.high)}",
-            ),
+            ("Will succeed", rate.estimate, f"95% interval {text.percent(rate.low)} to {text.percent(rate.high)}"),
             ("Naive", rate.naive, f"{won} {weights[:2].sum():,.0f} that succeeded or failed"),
             ("Terminal", rate.terminal, f"{won} {weights[:OPEN].sum():,.0f} that ended"),
-            (
-                "Started",
-                rate.started,
-                f"{won} {weights.sum() + rate.unrecorded:,.0f} runs, open ones included",
-            ),
+            ("Started", rate.started, f"{won} {weights.sum() + rate.unrecorded:,.0f} runs, open ones included"),
         ]
         return [
             {
@@ -172,10 +160,7 @@ class Report(Result):
             tables = {f"The worst open runs, up to {LISTED}": answer.cells(LISTED)}
         elif isinstance(answer, Failures):
             states = text.formatted(answer.end_states.head(LISTED), answer.formats)
-            tables = {
-                "Causes, with example runs": answer.cells(LISTED),
-                "End states, with example runs": states,
-            }
+            tables = {"Causes, with example runs": answer.cells(LISTED), "End states, with example runs": states}
         sample, outcome = self._cohort.sample, self._cohort.outcome
         if name == "completion_times" and not self._cohort.runs.summarised:
             tables["The slowest successes"] = self._examples(outcome == SUCCEEDED, sample.duration)
@@ -183,9 +168,7 @@ class Report(Result):
             tables["The latest runs that did not succeed"] = self._examples(
                 (outcome != SUCCEEDED) & (outcome != OPEN), sample.start
             )
-        quiet = (
-            isinstance(answer, Comparison) and name == "recent" and answer.verdict not in ("worse", "better")
-        )
+        quiet = isinstance(answer, Comparison) and name == "recent" and answer.verdict not in ("worse", "better")
         return {
             "lines": lines,
             "marks": self._marks(name != "backtest"),
@@ -201,9 +184,7 @@ class Report(Result):
             for name in ("status", "duration", "workflow", "version")
             if self._cohort.has(name)
         }
-        return text.formatted(
-            pd.DataFrame({"run_id": self._cohort.ids(rows)} | columns), {"duration": text.duration}
-        )
+        return text.formatted(pd.DataFrame({"run_id": self._cohort.ids(rows)} | columns), {"duration": text.duration})
 
 
 def _timeouts(cohort: Cohort) -> Result | None:
@@ -212,9 +193,7 @@ def _timeouts(cohort: Cohort) -> Result | None:
     if not (advice.mixed and cohort.has("workflow")):
         return None if np.isnan(advice.recommended) else advice
     largest = sorted(cohort.groups("workflow").items(), key=lambda item: -item[1].sample.total)[:5]
-    groups = {
-        label: found for label, group in largest if not np.isnan((found := timeouts_of(group)).recommended)
-    }
+    groups = {label: found for label, group in largest if not np.isnan((found := timeouts_of(group)).recommended)}
     return Grouped(by="workflow", groups=groups, **cohort.footer()) if groups else None
 
 
@@ -244,12 +223,7 @@ def _answers(
 
 
 def report(
-    runs: Runs,
-    by: str | None = None,
-    *,
-    launched: int | None = None,
-    target: float | None = None,
-    within: Any = None,
+    runs: Runs, by: str | None = None, *, launched: int | None = None, target: float | None = None, within: Any = None
 ) -> Report:
     """Ask every question that the export can answer. Print the result, or call `to_html` or `to_dict`.
 
@@ -278,8 +252,5 @@ def report(
     if by == "version" and len(groups) == 2 and answers.get("newest_version") is not None:
         answers["newest_version"] = answers["compare"]  # the same two groups, shown once
     return Report(
-        rate=rate,
-        answers={k: v for k, v in answers.items() if v is not None},
-        _cohort=cohort,
-        **cohort.footer(),
+        rate=rate, answers={k: v for k, v in answers.items() if v is not None}, _cohort=cohort, **cohort.footer()
     )

@@ -51,9 +51,7 @@ class Retries(Result):
     _frame: pd.DataFrame
 
     formats = dict.fromkeys(("rate", "low", "high"), percent)
-    headline = dict.fromkeys(("first_attempt", "per_attempt", "per_job", "rescued"), percent) | {
-        "jobs": text.number
-    }
+    headline = dict.fromkeys(("first_attempt", "per_attempt", "per_job", "rescued"), percent) | {"jobs": text.number}
 
     def sentences(self) -> list[str]:
         if not self.retried:
@@ -78,9 +76,7 @@ class Retries(Result):
         """The rates side by side."""
         from ..display import plots
 
-        title = (
-            f"{percent(self.per_job)} of jobs succeed, but {percent(self.first_attempt)} at the first attempt"
-        )
+        title = f"{percent(self.per_job)} of jobs succeed, but {percent(self.first_attempt)} at the first attempt"
         return plots.groups(self._frame, "rate", percent, ax, title)
 
 
@@ -116,11 +112,7 @@ def retries_of(cohort: Cohort) -> Retries:
         return (
             name,
             rate,
-            *wilson(
-                rate,
-                size if cohort.sampling_rate != 1 and size < np.inf else min(size, count.sum()),
-                cohort.z,
-            ),
+            *wilson(rate, size if cohort.sampling_rate != 1 and size < np.inf else min(size, count.sum()), cohort.z),
         )
 
     rows = [
@@ -137,7 +129,7 @@ def retries_of(cohort: Cohort) -> Retries:
         jobs=round(sample.count[first].sum()),
         retried=round(sample.count[first] @ retried),
         overwritten=round(sample.count[first] @ missing),
-        _frame=pd.DataFrame(rows, columns=["counted", "rate", "low", "high"]),
+        _frame=pd.DataFrame(rows, columns=["measure", "rate", "low", "high"]),
         **cohort.footer(),
     )
 

@@ -26,10 +26,9 @@ if TYPE_CHECKING:
 #: A limit leaves this much room over this quantile of successes, so that applying it again changes nothing.
 HEADROOM, COVERED = 1.5, 0.995
 ENOUGH_SUCCESSES = 30
-_ROUND = np.concatenate(
-    [[1, 2, 3, 5, 10, 15, 20, 30, 45], np.multiply([1, 1.5, 2, 3, 5, 7, 10, 15, 20, 30, 45], 60)]
-    + [np.multiply([1, 1.5, 2, 3, 4, 6, 8, 12, 18, 24, 36, 48, 72, 120, 168, 240, 336, 504, 720, 1440], 3600)]
-)
+_SECONDS, _MINUTES = (1, 2, 3, 5, 10, 15, 20, 30, 45), (1, 1.5, 2, 3, 5, 7, 10, 15, 20, 30, 45)
+_HOURS = (1, 1.5, 2, 3, 4, 6, 8, 12, 18, 24, 36, 48, 72, 120, 168, 240, 336, 504, 720, 1440)
+_ROUND = np.concatenate([_SECONDS, np.multiply(_MINUTES, 60), np.multiply(_HOURS, 3600)])
 
 
 def _rounded_up(seconds: float) -> float:
@@ -47,9 +46,7 @@ class _Limits:
         stated = np.asarray(cohort.column("timeout")) if cohort.has("timeout") else np.full(1, np.nan)
         self.mixed = len(pd.unique(stated)) > 1
         self.present = np.nan if np.isnan(stated).any() else float(stated.max())
-        if (
-            np.isnan(stated).all() and self.cut.any()
-        ):  # the limit shows as a pile of timeouts that no success passes
+        if np.isnan(stated).all() and self.cut.any():  # the limit shows as a pile of timeouts that no success passes
             pile = float(np.median(sample.duration[self.cut]))
             self.mixed = bool((self.successes.time > 1.1 * pile).any())
             self.present = np.nan if self.mixed else pile
@@ -57,12 +54,8 @@ class _Limits:
     def observed(self, limit: float) -> tuple[float, float]:
         """The shares of successes and of worker time so far that lie beyond `limit`."""
         lengths, weight = self.successes, self.sample.weight
-        lost = (lengths.mass[lengths.time > limit].sum() + lengths.beyond) / (
-            (lengths.seen + lengths.beyond) or np.nan
-        )
-        return float(lost), float(
-            (weight * (self.ran - limit).clip(0)).sum() / ((weight * self.ran).sum() or np.nan)
-        )
+        lost = (lengths.mass[lengths.time > limit].sum() + lengths.beyond) / ((lengths.seen + lengths.beyond) or np.nan)
+        return float(lost), float((weight * (self.ran - limit).clip(0)).sum() / ((weight * self.ran).sum() or np.nan))
 
     def gained(self, limits: np.ndarray) -> np.ndarray:
         """For limits above the present one, the least and the most that successes would grow by."""
@@ -97,30 +90,20 @@ class Timeouts(Result):
     _limits: _Limits
     _candidates: list[float]
 
-    formats = dict.fromkeys(("successes_lost", "time_saved", "gain_low", "gain_high"), percent) | {
-        "limit": duration
-    }
-    headline = {
-        "recommended": duration,
-        "present": duration,
-        "successes_lost": percent,
-        "time_saved": percent,
-    }
+    formats = dict.fromkeys(("successes_lost", "time_saved", "gain_low", "gain_high"), percent) | {"limit": duration}
+    headline = {"recommended": duration, "present": duration, "successes_lost": percent, "time_saved": percent}
 
     @cached_property
     def _frame(self) -> pd.DataFrame:
         limits = np.array(self._candidates)
         frame = pd.DataFrame(
-            [(x, *self._limits.observed(x)) for x in limits],
-            columns=["limit", "successes_lost", "time_saved"],
+            [(x, *self._limits.observed(x)) for x in limits], columns=["limit", "successes_lost", "time_saved"]
         )
         frame["extrapolated"] = higher = limits > self.present * 1.001
         if higher.any():
             frame.loc[higher, ["successes_lost", "time_saved"]] = np.nan
             known = self._limits.cut.any() and len(self._limits.successes.time) >= 5
-            frame.loc[higher, ["gain_low", "gain_high"]] = (
-                self._limits.gained(limits[higher]) if known else np.nan
-            )
+            frame.loc[higher, ["gain_low", "gain_high"]] = self._limits.gained(limits[higher]) if known else np.nan
         return frame
 
     def to_frame(self) -> pd.DataFrame:
@@ -133,17 +116,16 @@ class Timeouts(Result):
     def sentences(self) -> list[str]:
         if np.isnan(self.recommended):
             return [
-                f"No timeout can be recommended yet: that needs {ENOUGH_SUCCESSES} timed successes, the slowest included."
+                f"No timeout to recommend yet: that needs {ENOUGH_SUCCESSES} timed successes, the slowest included."
             ]
         new, old = duration(self.recommended), duration(self.present)
-        effect = f"it would cost {percent(self.successes_lost)} of successes and save {percent(self.time_saved)} of worker time"
+        lost, saved = percent(self.successes_lost), percent(self.time_saved)
+        effect = f"it would cost {lost} of successes and save {saved} of worker time"
         if self.recommended > self.present:
-            low, high = self._frame.loc[
-                self._frame["limit"] == self.recommended, ["gain_low", "gain_high"]
-            ].iloc[0]
+            low, high = self._frame.loc[self._frame["limit"] == self.recommended, ["gain_low", "gain_high"]].iloc[0]
             lines = [
                 f"Try raising the timeout from {old} to {new}: successes are still arriving when it strikes.",
-                f"By extrapolation, which the data cannot check, that adds {percent(low)} to {percent(high)} more successes.",
+                f"By extrapolation, which the data cannot check, successes grow {percent(low)} to {percent(high)}.",
             ]
         elif self.recommended == self.present:
             lines = [f"Keep the timeout at {old}."]
@@ -185,9 +167,7 @@ def timeouts_of(cohort: Cohort, candidates: list[float] | None = None) -> Timeou
         candidates = [_rounded_up(mark) for mark in marks if mark <= np.fmin(present, np.inf)]
         candidates += [present * factor for factor in (1.5, 2, 4) if limits.cut.any()]
     candidates = sorted({limit for limit in (*candidates, present, recommended) if not np.isnan(limit)})
-    lost, saved = (
-        (np.nan, np.nan) if np.isnan(recommended) or recommended > present else limits.observed(recommended)
-    )
+    lost, saved = (np.nan, np.nan) if np.isnan(recommended) or recommended > present else limits.observed(recommended)
     return Timeouts(
         recommended=recommended,
         present=present,
@@ -200,9 +180,7 @@ def timeouts_of(cohort: Cohort, candidates: list[float] | None = None) -> Timeou
     )
 
 
-def timeouts(
-    runs: Runs, by: str | None = None, *, limits: Iterable[Any] | None = None
-) -> Timeouts | Grouped[Timeouts]:
+def timeouts(runs: Runs, by: str | None = None, *, limits: Iterable[Any] | None = None) -> Timeouts | Grouped[Timeouts]:
     """For each candidate limit, the successes lost against the worker time saved, and a recommendation.
 
     What a lower limit would do is read from the data. What a higher one would do is extrapolated from

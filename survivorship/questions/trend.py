@@ -21,9 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_PERIODS = 2000
-_PERIODS = np.array(
-    [10, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, *np.multiply([1, 7, 28, 91, 364], 86400)], float
-)
+_PERIODS = np.array([10, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, *np.multiply([1, 7, 28, 91, 364], 86400)], float)
 _A_MONDAY = 4 * 86400
 
 
@@ -42,9 +40,9 @@ class Trend(Result):
     deploys: dict[str, pd.Timestamp]
     _frame: pd.DataFrame
 
-    formats = dict.fromkeys(
-        ("naive", "terminal", "started", "estimate", "low", "high", "budget_used"), percent
-    ) | {"tax": text.points}
+    formats = dict.fromkeys(("naive", "terminal", "started", "estimate", "low", "high", "budget_used"), percent) | {
+        "tax": text.points
+    }
     headline = dict.fromkeys(("latest", "overall", "budget_used"), percent)
 
     def sentences(self) -> list[str]:
@@ -53,7 +51,8 @@ class Trend(Result):
         last, length = self._frame.iloc[-1], text.duration(self.period)
         lines = [
             f"In the latest period of {length}, {'' if last['settled'] else 'an estimated '}{percent(self.latest)} of "
-            f"runs succeed ({percent(last['low'])} to {percent(last['high'])}), against {percent(self.overall)} overall."
+            f"runs succeed ({percent(last['low'])} to {percent(last['high'])}), "
+            f"against {percent(self.overall)} overall."
         ]
         if np.isnan(self.latest):
             lines = ["No timed run has ended, so there is no trend yet."]
@@ -78,9 +77,7 @@ class Trend(Result):
         """The estimate and the naive rate over time, with deploys marked."""
         from ..display import plots
 
-        title = (
-            f"Latest period: {percent(self.latest)} of runs succeed, against {percent(self.overall)} overall"
-        )
+        title = f"Latest period: {percent(self.latest)} of runs succeed, against {percent(self.overall)} overall"
         return plots.trend(self._frame, self.deploys, self.target, title, ax)
 
 
@@ -109,21 +106,14 @@ def trend_of(cohort: Cohort, period: float | None = None, target: float | None =
             start = np.where(np.isnan(start), seconds(cohort.column(name)), start)
     dated = np.flatnonzero(~np.isnan(start))
     if 0 < len(dated) < len(start):
-        footer["notes"] = [
-            *footer["notes"],
-            f"{len(start) - len(dated):,} runs have no time and are in no period.",
-        ]
+        footer["notes"] = [*footer["notes"], f"{len(start) - len(dated):,} runs have no time and are in no period."]
     span = np.ptp(start[dated]) if len(dated) else 0.0
     if period is None:  # at most 30 periods, with about 50 runs or more in each
         period = float(
-            _PERIODS[
-                min(np.searchsorted(_PERIODS, span / np.clip(len(dated) / 50, 3, 30)), len(_PERIODS) - 1)
-            ]
+            _PERIODS[min(np.searchsorted(_PERIODS, span / np.clip(len(dated) / 50, 3, 30)), len(_PERIODS) - 1)]
         )
     elif period == 0 or span / period > MAX_PERIODS:
-        raise InputError(
-            f"That period gives more than the limit of {MAX_PERIODS:,} periods. Choose a longer one."
-        )
+        raise InputError(f"That period gives more than the limit of {MAX_PERIODS:,} periods. Choose a longer one.")
 
     rows, deploys = [], {}
     if as_of is not None and len(dated):
@@ -134,12 +124,8 @@ def trend_of(cohort: Cohort, period: float | None = None, target: float | None =
                 begins = pd.Timestamp(origin + (index.min() + step) * period, unit="s", tz=as_of.tz)
                 rows.append({"period": begins} | _period_row(cohort.take(dated[members])))
         if cohort.has("version"):
-            first = (
-                pd.Series(start).groupby(cohort.column("version"), observed=True).min().dropna().sort_values()
-            )
-            deploys = {
-                label: pd.Timestamp(time, unit="s", tz=as_of.tz) for label, time in first.iloc[1:].items()
-            }
+            first = pd.Series(start).groupby(cohort.column("version"), observed=True).min().dropna().sort_values()
+            deploys = {label: pd.Timestamp(time, unit="s", tz=as_of.tz) for label, time in first.iloc[1:].items()}
     frame, allowed = pd.DataFrame(rows), np.nan if target is None else 1 - target
     if target is not None and rows:
         frame["budget_used"] = (1 - frame["estimate"]) / allowed

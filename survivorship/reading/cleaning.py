@@ -46,9 +46,7 @@ def finish(table: pd.DataFrame, tally: Tally, origin: str, keep_rates: Mapping[s
         later = ~over(table) & ~(table["started_at"] < due) & (due > (as_of or due))
         table = tally.leave_out(table, later, _LEFT_OUT["scheduled"])
     if table.empty:
-        raise InputError(
-            " ".join([f"{origin}: there are no runs.", *tally.account(0), "Export a longer window."])
-        )
+        raise InputError(" ".join([f"{origin}: there are no runs.", *tally.account(0), "Export a longer window."]))
 
     _verify(table, tally)
     _classify(table)
@@ -58,11 +56,7 @@ def finish(table: pd.DataFrame, tally: Tally, origin: str, keep_rates: Mapping[s
         table = aged(table, as_of)
         doubt = _doubt(table, latest, tally) if stated == _NAT and len(latest) == len(table) else 0.0
     _note_gaps(table, tally)
-    others = [
-        name
-        for name in table
-        if name not in _ORDER and not name.startswith("_") and table[name].notna().any()
-    ]
+    others = [name for name in table if name not in _ORDER and not name.startswith("_") and table[name].notna().any()]
     table = pd.DataFrame({name: table[name] for name in (*_ORDER, *others) if name in table}, copy=False)
     return Runs(table, as_of, list(dict.fromkeys([*tally.account(len(table)), *tally.notes])), doubt)
 
@@ -107,17 +101,11 @@ def _verify(table: pd.DataFrame, tally: Tally) -> None:
     """With a `verified` column, a claimed success counts only once it is verified."""
     if "verified" not in table or table["verified"].isna().all():
         return
-    says_so = table["status"].isin(
-        [word for word in table["status"].cat.categories if plain(word) in VERIFIED]
-    )
+    says_so = table["status"].isin([word for word in table["status"].cat.categories if plain(word) in VERIFIED])
     claimed = table["meaning"].isin(["succeeded", "unverified"])
-    verified = table["verified"] = (
-        table["verified"].mask(says_so & table["verified"].isna(), True).where(claimed)
-    )
+    verified = table["verified"] = table["verified"].mask(says_so & table["verified"].isna(), True).where(claimed)
     false, waiting = (~verified).fillna(False).astype(bool), claimed & verified.isna()
-    table["meaning"] = (
-        table["meaning"].mask(claimed, "succeeded").mask(false, "failed").mask(waiting, "unverified")
-    )
+    table["meaning"] = table["meaning"].mask(claimed, "succeeded").mask(false, "failed").mask(waiting, "unverified")
     if false.any() or waiting.any():
         tally.notes.append(
             f"Success means verified success: {int(false.sum()):,} claims that failed verification count as "
@@ -145,9 +133,7 @@ def _weigh(table: pd.DataFrame, tally: Tally, keep_rates: Mapping[str, float] | 
     if not keep_rates:
         return
     if "weight" in table and table["weight"].notna().any():
-        raise InputError(
-            "The export has sampling weights already. Leave out keep_rates, or they count twice."
-        )
+        raise InputError("The export has sampling weights already. Leave out keep_rates, or they count twice.")
     weights = dict.fromkeys(OUTCOMES, 1.0)
     for outcome, rate in keep_rates.items():
         if outcome not in OUTCOMES or not isinstance(rate, int | float) or not 0 < rate <= 1:
@@ -175,15 +161,9 @@ def _doubt(table: pd.DataFrame, latest: np.ndarray, tally: Tally) -> float:
         doubt, duration = top[0] - top[rows], table["duration"].to_numpy()
         earlier = latest / 1e6 <= top[rows]
         lengths = duration[earlier & (table["outcome"] == "succeeded").to_numpy() & ~np.isnan(duration)]
-        if (
-            len(lengths)
-            and gap > np.median(lengths)
-            and (duration[live & earlier] - doubt < lengths.max()).any()
-        ):
+        if len(lengths) and gap > np.median(lengths) and (duration[live & earlier] - doubt < lengths.max()).any():
             row = int(latest.argmax())
-            name = (
-                f"row {row + 1}" if pd.isna(table["run_id"][row]) else f"run {quoted(table['run_id'][row])}"
-            )
+            name = f"row {row + 1}" if pd.isna(table["run_id"][row]) else f"run {quoted(table['run_id'][row])}"
             tally.notes.append(
                 f"The latest time, on {name}, is {doubt / 60:,.0f} minutes after the rest and sets as_of. "
                 "In case it is wrong, the interval covers both readings. Give as_of= to settle it."
@@ -199,12 +179,8 @@ def _note_gaps(table: pd.DataFrame, tally: Tally) -> None:
         tally.notes.append("No run has both a start and an end, or a duration, so only counting is possible.")
     else:
         if ended := int((untimed & ~live).sum()):
-            tally.notes.append(
-                f"{ended:,} ended runs have a missing or backwards time. They count in every rate."
-            )
+            tally.notes.append(f"{ended:,} ended runs have a missing or backwards time. They count in every rate.")
         if ageless := int((untimed & (table["phase"] == "running").to_numpy()).sum()):
             tally.notes.append(f"{ageless:,} running runs have no start time, so their age is unknown.")
     if not live.any():
-        tally.notes.append(
-            "The export has no open runs. If it was filtered to finished ones, hung runs are missing."
-        )
+        tally.notes.append("The export has no open runs. If it was filtered to finished ones, hung runs are missing.")

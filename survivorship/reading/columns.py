@@ -23,9 +23,7 @@ _TIMES = ("created_at", "started_at", "ended_at", "seen_at", "due_at")
 _NOT_A_RUN = statuses.MEANINGS.index("not runs")
 
 
-def locate(
-    sheet: Sheet, fields: Mapping[str, Field], named: Mapping[str, str | None]
-) -> dict[str, tuple[str, Column]]:
+def locate(sheet: Sheet, fields: Mapping[str, Field], named: Mapping[str, str | None]) -> dict[str, tuple[str, Column]]:
     """Our name to the source's name and column. What the user `named` wins, and None drops a column."""
     found: dict[str, tuple[str, Column]] = {}
     for ours, source in {**fields, **named}.items():
@@ -76,9 +74,7 @@ def parse(
     """The rows of `sheet`, with a `meaning` for each status and every other column in its own type."""
     found = locate(sheet, system.fields, named)
     if "status" not in found:
-        raise sheet.error(
-            f"no status column. Name it with columns={{'status': ...}} (--column). {has(sheet)}"
-        )
+        raise sheet.error(f"no status column. Name it with columns={{'status': ...}} (--column). {has(sheet)}")
     words = statuses.vocabulary(system.statuses, mapped)
     status = values.labels(found.pop("status")[1], fold=True)
     if system is GENERIC and "status" not in named:
@@ -90,10 +86,7 @@ def parse(
     if (junk := meaning >= _NOT_A_RUN).any():
         found = {ours: (name, pc.if_else(junk, None, column)) for ours, (name, column) in found.items()}
 
-    table: dict[str, Any] = {
-        "status": status,
-        "meaning": pd.Categorical.from_codes(meaning, statuses.MEANINGS),
-    }
+    table: dict[str, Any] = {"status": status, "meaning": pd.Categorical.from_codes(meaning, statuses.MEANINGS)}
     times = {ours: found.pop(ours) for ours in _TIMES if ours in found}
     parsed = clock.read(sheet, dict(times.values()), system.utc)
     table |= {ours: parsed[name] for ours, (name, _) in times.items()}
@@ -117,14 +110,10 @@ def parse(
 
     if system is GENERIC and "duration" in frame:  # timestamps need no unit, so they win
         frame["duration"] = frame["duration"].mask((frame["ended_at"] >= frame["started_at"]).to_numpy())
-    for name, bad in (
-        ("weight", frame.get("weight", 1) == 0),
-        ("count", np.isnan(frame.get("count", 1)) & ~junk),
-    ):
+    for name, bad in (("weight", frame.get("weight", 1) == 0), ("count", np.isnan(frame.get("count", 1)) & ~junk)):
         if name in frame and bad.any():
             raise sheet.error(
-                f"the {name} is {'zero' if name == 'weight' else 'blank'}. Give a number above zero.",
-                bad.argmax(),
+                f"the {name} is {'zero' if name == 'weight' else 'blank'}. Give a number above zero.", bad.argmax()
             )
     return frame[~blank].reset_index(drop=True) if blank.any() else frame
 
@@ -142,9 +131,7 @@ def _typed(sheet: Sheet, ours: str, name: str, column: Column, named: bool, tall
     if ours == "error":
         classes, messages = statuses.error_classes(column, named)
         if messages:
-            tally.notes.append(
-                f"Column {quoted(name)} holds messages, not error classes, so its text was not kept."
-            )
+            tally.notes.append(f"Column {quoted(name)} holds messages, not error classes, so its text was not kept.")
         return classes
     if ours in GENERIC.fields or ours.startswith("_"):
         return values.labels(column, fold=ours in GENERIC.fields)

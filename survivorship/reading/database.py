@@ -72,7 +72,8 @@ def summarise(
     cells = _binned(t, moment, moment < latest, groups).limit(MAX_CELLS + 1).to_pandas()
     if len(cells) > MAX_CELLS:
         raise InputError(
-            f"{_ORIGIN}: more than the limit of {MAX_CELLS:,} distinct groups and durations. Drop a column with columns={{'version': None}}."
+            f"{_ORIGIN}: more than the limit of {MAX_CELLS:,} distinct groups and durations. "
+            "Drop a column, as in columns={'version': None}."
         )
 
     cells = cells.merge(found[["status", "verdict", "word", "meaning"]], on=["status", "verdict"])
@@ -96,9 +97,7 @@ def summarise(
         "count": cells["runs"].astype(float),
     }
     frame |= {name: cells[name].mask(reopened) if name == "verified" else cells[name] for name in groups}
-    sheet = Sheet(
-        _ORIGIN, {name: as_array(column) for name, column in frame.items()}, place=lambda _: "some rows"
-    )
+    sheet = Sheet(_ORIGIN, {name: as_array(column) for name, column in frame.items()}, place=lambda _: "some rows")
     parsed = parse(
         sheet,
         GENERIC,
@@ -115,9 +114,7 @@ def summarise(
     account = Tally(int(found["rows"].sum()), repeats)
     account.left_out.update({"skipped or scheduled": left_out, "created after as_of": later})
     notes = [*account.account(int(cells["rows"].sum())), *runs.notes, *clock.notes()]
-    notes.append(
-        f"The database counted the runs in bins, which moves no duration by more than {(GROWTH - 1) / 2:.1%}."
-    )
+    notes.append(f"The database counted the runs in bins, which moves no duration by more than {(GROWTH - 1) / 2:.1%}.")
     notes += ["Counts cannot be clustered on job_id, so the interval takes runs to be independent."] * (
         "job_id" in names
     )
@@ -132,30 +129,21 @@ def summarise(
 def _in_seconds(table: Any, names: dict[str, str], groups: list[str], clock: Clock) -> Any:
     """The table under our names, with times as epoch seconds and nulls for what it lacks."""
     nothing = ibis.null("float64")
-    columns: dict[str, Any] = {
-        ours: table[names[ours]] for ours in ("run_id", "attempt", *groups) if ours in names
-    }
+    columns: dict[str, Any] = {ours: table[names[ours]] for ours in ("run_id", "attempt", *groups) if ours in names}
     for ours in ("created_at", "started_at", "ended_at", "seen_at"):
         columns[ours] = _epoch(table[names[ours]], names[ours], clock) if ours in names else nothing
     if "started_at" not in names:
         columns["started_at"] = columns["created_at"]
     if len(clock.seen) == 2 or (clock.timezone and False in clock.seen and clock.timezone != "UTC"):
         raise InputError(
-            f"{clock.seen[False]}: these times have no timezone. Convert them to UTC timestamps with a zone in the query."
+            f"{clock.seen[False]}: these times have no timezone. Convert them to zoned timestamps in the query."
         )
     for ours, default in (("duration", nothing), ("count", ibis.literal(1))):
         if ours in names and not table[names[ours]].type().is_numeric():
-            raise InputError(
-                f"{_ORIGIN}: column {quoted(names[ours])} is not a number. Cast it in the query."
-            )
+            raise InputError(f"{_ORIGIN}: column {quoted(names[ours])} is not a number. Cast it in the query.")
         columns[ours] = table[names[ours]] * (unit_of(names[ours]) or 1.0) if ours in names else default
     verdict = next(
-        (
-            name
-            for name in table.columns
-            if plain(name) in ("conclusion", "outcome") and name != names["status"]
-        ),
-        None,
+        (name for name in table.columns if plain(name) in ("conclusion", "outcome") and name != names["status"]), None
     )
     for ours, name in (("status", names["status"]), ("verdict", verdict)):
         columns[ours] = ibis.literal("") if name is None else table[name].cast("string").fill_null("")
@@ -176,9 +164,7 @@ def _epoch(column: Any, name: str, clock: Clock) -> Any:
 
 def _without_repeats(t: Any, key: list[str]) -> Any:
     """One row for each key: ended beats open, then the latest end wins."""
-    repeated = (
-        t.filter(t.run_id.notnull()).group_by("run_id").aggregate(rows=ibis._.count()).filter(ibis._.rows > 1)
-    )
+    repeated = t.filter(t.run_id.notnull()).group_by("run_id").aggregate(rows=ibis._.count()).filter(ibis._.rows > 1)
     if not repeated.limit(1).count().execute():
         return t
     order = [t.over.cast("int32").desc(), t.ended_at.fill_null(0).desc(), t.started_at.fill_null(0).desc()]
@@ -189,10 +175,7 @@ def _without_repeats(t: Any, key: list[str]) -> Any:
 def _binned(t: Any, moment: float, rewound: bool, groups: list[str]) -> Any:
     now = ibis.null("float64") if np.isnan(moment) else ibis.literal(float(moment))
     length = (t.ended_at >= t.started_at).ifelse(t.ended_at - t.started_at, t.duration)
-    end, born = (
-        t.ended_at.fill_null(t.started_at + t.duration),
-        ibis.coalesce(t.created_at, t.started_at, t.ended_at),
-    )
+    end, born = (t.ended_at.fill_null(t.started_at + t.duration), ibis.coalesce(t.created_at, t.started_at, t.ended_at))
     undone = (~t.stopped | (end > now) | (t.started_at > now)) if rewound else ibis.literal(False)
     state = ibis.cases(
         ((born > now) | (born.isnull() & rewound), "later"),
@@ -207,10 +190,6 @@ def _binned(t: Any, moment: float, rewound: bool, groups: list[str]) -> Any:
     live = t.state.isin(["running", "open"])
     seconds = live.ifelse((now - t.started_at).fill_null(t.duration), t.length)
     seconds = (live & (seconds <= 0)).ifelse(1e-6, seconds)
-    steps = ((seconds > 0) & (t.state != "queued")).ifelse(seconds, ibis.null("float64")).ln() / float(
-        np.log(GROWTH)
-    )
+    steps = ((seconds > 0) & (t.state != "queued")).ifelse(seconds, ibis.null("float64")).ln() / float(np.log(GROWTH))
     t = t.mutate(bin=(steps + live.ifelse(0.5, 0.0)).floor())
-    return t.group_by([*groups, "status", "verdict", "state", "bin"]).aggregate(
-        rows=t.count(), runs=t["count"].sum()
-    )
+    return t.group_by([*groups, "status", "verdict", "state", "bin"]).aggregate(rows=t.count(), runs=t["count"].sum())

@@ -60,19 +60,12 @@ def read_delimited(data: Any, origin: str, known: Collection[str]) -> Sheet:
             return list(reader)
         except csv.Error as error:
             place = f"{origin}, line {top + 1 + reader.line_num}"
-            raise InputError(
-                f"{place}: broken quoting ({error}). Is the file cut off? Export it again."
-            ) from None
+            raise InputError(f"{place}: broken quoting ({error}). Is the file cut off? Export it again.") from None
 
     table = None if unpaired or spaced else _by_arrow(body, separator, len(headers), wanted, has_quotes)
     if table is None:
         grid = rows()
-        if (
-            grid
-            and data[-1:] not in b"\r\n"
-            and "".join(grid[-1]).strip("` ")
-            and len(grid[-1]) < len(headers)
-        ):
+        if grid and data[-1:] not in b"\r\n" and "".join(grid[-1]).strip("` ") and len(grid[-1]) < len(headers):
             raise InputError(f"{origin}, line {top + 1 + len(grid)}: too few fields. {_CUT_OFF}")
         if bare:
             grid = [[*row[: len(headers) - 1], "|".join(row[len(headers) - 1 :])] for row in grid]
@@ -122,9 +115,7 @@ def sheet_from_rows(grid: Sequence[Sequence[Any]], origin: str, known: Collectio
     return _below([str(cell).strip() for cell in grid[top]], grid[top + 1 :], top, origin, known)
 
 
-def _below(
-    headers: list[str], grid: Sequence[Sequence[Any]], top: int, origin: str, known: Collection[str]
-) -> Sheet:
+def _below(headers: list[str], grid: Sequence[Sequence[Any]], top: int, origin: str, known: Collection[str]) -> Sheet:
     numbers, rows = [], []
     for number, row in enumerate(grid, top + 2):
         if len(row) > len(headers) and any(cell.strip() for cell in row[len(headers) :]):

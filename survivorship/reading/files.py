@@ -46,9 +46,7 @@ def load(source: Any, known: Collection[str]) -> list[Sheet]:
             return [Sheet("the records", records=list(source))]
         return [sheet for item in source for sheet in load(item, known)]
     if not isinstance(source, str | os.PathLike):
-        raise InputError(
-            f"Expected a path, a glob, a list of them or a DataFrame, not {type(source).__name__}."
-        )
+        raise InputError(f"Expected a path, a glob, a list of them or a DataFrame, not {type(source).__name__}.")
     pattern = os.path.expanduser(source)
     paths = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
     if not paths:
@@ -79,9 +77,7 @@ def _from_file(path: Path, known: Collection[str]) -> Sheet:
         raise InputError(f"{origin}: the file is damaged or cut off. Export it again.") from None
     except OSError as error:
         cause = error.strerror or "the file is damaged"
-        raise InputError(
-            f"{origin}: {cause}. Name a readable file, or a glob such as folder/*.json."
-        ) from None
+        raise InputError(f"{origin}: {cause}. Name a readable file, or a glob such as folder/*.json.") from None
 
 
 def _first_cells(head: bytes) -> list[str]:
@@ -121,12 +117,8 @@ def _from_frame(frame: pd.DataFrame, known: Collection[str]) -> Sheet:
         raise InputError("the DataFrame: two columns have the same name. Drop or rename one.")
     first = [frame[name].head(100).dropna().head(1) for name in wanted if frame[name].dtype == object]
     if any(isinstance(value, dict | list) for cell in first for value in cell):
-        return Sheet(
-            "the DataFrame", records=frame.astype(object).where(frame.notna(), None).to_dict("records")
-        )
-    return Sheet(
-        "the DataFrame", {name: as_array(frame[name]) for name in wanted}, headers=list(frame.columns)
-    )
+        return Sheet("the DataFrame", records=frame.astype(object).where(frame.notna(), None).to_dict("records"))
+    return Sheet("the DataFrame", {name: as_array(frame[name]) for name in wanted}, headers=list(frame.columns))
 
 
 def _from_parquet(data: Any, origin: str, known: Collection[str]) -> Sheet:
@@ -153,27 +145,16 @@ def _from_workbook(data: Any, origin: str, known: Collection[str]) -> Sheet:
         for member in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
             corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)', archive.open(member).read(4096))
             if corner and (int(corner[1], 36) - 9) * int(corner[2]) > MAX_CELLS:
-                raise InputError(
-                    f"{origin}: a sheet spans more than the limit of {MAX_CELLS:,} cells. {_SPLIT}"
-                )
+                raise InputError(f"{origin}: a sheet spans more than the limit of {MAX_CELLS:,} cells. {_SPLIT}")
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        with warnings.catch_warnings(
-            action="ignore", category=DeprecationWarning
-        ):  # of an option we do not use
-            grids = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                for name in book.sheet_names
-            }
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of an option we do not use
+            grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
     except CalamineError:
-        raise InputError(
-            f"{origin}: this is not a readable xlsx workbook. Unzip it, or save it again."
-        ) from None
+        raise InputError(f"{origin}: this is not a readable xlsx workbook. Unzip it, or save it again.") from None
     sheets = {name: sheet_from_rows(grid, origin, known) for name, grid in grids.items()}
     most = max(len(sheet.columns) for sheet in sheets.values())
     best = [name for name, sheet in sheets.items() if len(sheet.columns) == most]
     if len(best) > 1 and most:
-        raise InputError(
-            f"{origin}: the sheets {best} all hold such a table. Save each as a file of its own."
-        )
+        raise InputError(f"{origin}: the sheets {best} all hold such a table. Save each as a file of its own.")
     return sheets[best[0]]

@@ -81,9 +81,7 @@ def _checked(columns: Any, statuses: Any) -> dict[str, str | None]:
         raise InputError("columns and statuses are dicts, as in columns={'started_at': 'began'}.")
     for name in columns or {}:
         if name in ("outcome", "phase", "meaning") or str(name).startswith("_"):
-            raise InputError(
-                f"The column name {quoted(name)} is reserved. For the outcome, name a 'status' column."
-            )
+            raise InputError(f"The column name {quoted(name)} is reserved. For the outcome, name a 'status' column.")
     return {str(ours): None if theirs is None else str(theirs) for ours, theirs in (columns or {}).items()}
 
 
@@ -130,17 +128,12 @@ def _read(
     frames = [parse(sheet, system, named, statuses, clock, tally) for sheet in sheets]
     for sheet, frame in zip(sheets, frames, strict=True):
         if sheet.exported_at is not None:
-            frame["seen_at"] = clock.read(sheet, {"as_of": as_array([sheet.exported_at] * len(frame))})[
-                "as_of"
-            ]
+            frame["seen_at"] = clock.read(sheet, {"as_of": as_array([sheet.exported_at] * len(frame))})["as_of"]
     table = joined(frames)
     tally.rows_in += len(table)
     if any(sheet.total for sheet in sheets) and table["run_id"].notna().all():
         _note_pages(
-            system,
-            sheets,
-            len(table.drop_duplicates(table.columns.intersection(["run_id", "workflow"]))),
-            tally,
+            system, sheets, len(table.drop_duplicates(table.columns.intersection(["run_id", "workflow"]))), tally
         )
     else:
         _note_pages(system, sheets, len(table), tally)
@@ -155,6 +148,4 @@ def _note_pages(system: System, sheets: list[Sheet], rows: int, tally: Tally) ->
     elif all(sheet.more for sheet in sheets):
         tally.notes.append("The export is partial: its last page points to a next one. Export every page.")
     elif not total and rows in system.page_sizes:
-        tally.notes.append(
-            f"Exactly {rows:,} rows is a usual limit for {system.name}, so the export may be partial."
-        )
+        tally.notes.append(f"Exactly {rows:,} rows is a usual limit for {system.name}, so the export may be partial.")

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, SupportsInt
 
 import pyarrow as pa
 
@@ -100,7 +100,7 @@ class Sheet:
             return self.records
         return pa.table({name.lower(): column for name, column in self.columns.items()}).to_pylist()
 
-    def error(self, problem: str, row: int | None = None) -> InputError:
+    def error(self, problem: str, row: SupportsInt | None = None) -> InputError:
         """An error that names this source and, if given, the place of a row."""
         place = "" if row is None else f", {self.place(int(row))}"
         return InputError(f"{self.origin}{place}: {problem}")

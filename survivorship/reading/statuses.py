@@ -24,7 +24,8 @@ _WORDS = {
     "timed_out": """timed_out timeout deadline deadline_exceeded expired time_limit walltime_limit
         timed_out_before_acting timed_out_before_action""",
     "aborted": "aborted abort cancelled canceled cancel killed terminated preempted evicted deleted stopped",
-    "running": "running open censored in_progress in_flight processing started active executing retrying paused suspended",
+    "running": """running open censored in_progress in_flight processing started active executing
+        retrying paused suspended""",
     "queued": "queued pending waiting ready requested submitted created",
     "stopping": "timing_out aborting cancelling canceling stopping terminating",
     "unverified": """unverified awaiting_verification pending_verification completed_unverified
@@ -42,13 +43,7 @@ VERIFIED = {word for word in _KNOWN if word.endswith("verified") and _KNOWN[word
 
 ERROR_CLASSES = (
     *("request rejected", "missing context", "retrieval failure", "unsupported task", "model refusal"),
-    *(
-        "malformed output",
-        "policy denial",
-        "permission denial",
-        "tool transport error",
-        "tool semantic error",
-    ),
+    *("malformed output", "policy denial", "permission denial", "tool transport error", "tool semantic error"),
     *("stale state", "approval timeout", "human rejection", "postcondition mismatch", "compensation failure"),
     *("infrastructure timeout", "budget exhausted", "lost worker", "unknown"),
 )
@@ -56,9 +51,7 @@ ERROR_CLASSES = (
 
 def vocabulary(system: Mapping[str, str | None], user: Mapping[Any, str] | None) -> dict[str, str]:
     """Plain word to meaning: the usual words, then a system's, then the user's."""
-    words = {
-        w: meaning for w, meaning in (_KNOWN | {plain(w): m for w, m in system.items()}).items() if meaning
-    }
+    words = {w: meaning for w, meaning in (_KNOWN | {plain(w): m for w, m in system.items()}).items() if meaning}
     for word, outcome in (user or {}).items():
         if plain(outcome) not in _KNOWN:
             raise InputError(

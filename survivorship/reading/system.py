@@ -76,9 +76,7 @@ GENERIC = System(
         "status": "status state run_status job_status end_state final_status conclusion outcome result",
         "created_at": _with_endings("created submitted queued enqueued creation submit create", _TIME),
         "started_at": _with_endings("started start begin began", _TIME),
-        "ended_at": _with_endings(
-            "ended end finished finish completed completion stopped stop closed", _TIME
-        ),
+        "ended_at": _with_endings("ended end finished finish completed completion stopped stop closed", _TIME),
         "seen_at": "as_of exported_at",
         "duration": _with_endings("duration elapsed elapsed_time runtime latency wall_time", _LENGTH),
         "timeout": _with_endings("timeout time_limit", _LENGTH),

@@ -61,9 +61,7 @@ def _prefect(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
         table["duration"] = np.where(never_ran & over(table), 0.0, np.nan)
         live = (table["meaning"] == "running") & (table["status"] == "RUNNING") & (table["attempt"] == 1)
         so_far = pd.to_numeric(_column(table, "_so_far"), errors="coerce").where(live)
-        table["seen_at"] = table["started_at"] + pd.to_timedelta(so_far.clip(0, 1e9), unit="s").dt.as_unit(
-            "us"
-        )
+        table["seen_at"] = table["started_at"] + pd.to_timedelta(so_far.clip(0, 1e9), unit="s").dt.as_unit("us")
         table["attempt"] = table["attempt"].clip(lower=1)
     return tally.without_repeats(table, ["run_id"])  # a retry overwrites its row
 
@@ -121,11 +119,7 @@ def _job_condition(job: dict[str, Any]) -> dict[str, Any]:
 
 def _job_status(job: dict[str, Any]) -> str:
     condition = _job_condition(job)
-    return (
-        "DeadlineExceeded"
-        if condition.get("reason") == "DeadlineExceeded"
-        else condition.get("type", "Pending")
-    )
+    return "DeadlineExceeded" if condition.get("reason") == "DeadlineExceeded" else condition.get("type", "Pending")
 
 
 def _kubernetes(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
@@ -140,18 +134,14 @@ def _kubernetes(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
         latest = table[["created_at", "started_at", "ended_at"]].max().max()
         # A finished Job past its time to live shows that the files reach further back than one export.
         if not (over(table) & (latest - table["ended_at"] > 2 * ttl)).any():
-            table = _within_retention(
-                table, tally, latest - table["created_at"] > ttl, "ttlSecondsAfterFinished"
-            )
+            table = _within_retention(table, tally, latest - table["created_at"] > ttl, "ttlSecondsAfterFinished")
     return table
 
 
 def _langsmith_status(run: dict[str, Any]) -> Any:
     if run.get("parent_run_id") or run.get("parent_run_ids") or str(run.get("is_root")).lower() == "false":
         return "child"
-    return run.get("status") or (
-        "error" if run.get("error") else "success" if run.get("end_time") else "pending"
-    )
+    return run.get("status") or ("error" if run.get("error") else "success" if run.get("end_time") else "pending")
 
 
 def _langsmith(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
@@ -281,9 +271,7 @@ SYSTEMS = (
     ),
     System(
         "Slurm",
-        signs=tuple(
-            f"JobID State {other}" for other in ("Submit", "ElapsedRaw", "Elapsed", "ExitCode", "Start End")
-        ),
+        signs=tuple(f"JobID State {other}" for other in ("Submit", "ElapsedRaw", "Elapsed", "ExitCode", "Start End")),
         fields={
             "run_id": "JobID",
             "status": "State",
@@ -307,17 +295,10 @@ SYSTEMS = (
             "status": _job_status,
             "created_at": "metadata.creationTimestamp",
             "started_at": "status.startTime",
-            "ended_at": lambda job: (
-                dig(job, "status.completionTime") or _job_condition(job).get("lastTransitionTime")
-            ),
+            "ended_at": lambda job: dig(job, "status.completionTime") or _job_condition(job).get("lastTransitionTime"),
             "timeout": "spec.activeDeadlineSeconds",
             "workflow": lambda job: next(
-                (
-                    o.get("name")
-                    for o in dig(job, "metadata.ownerReferences") or ()
-                    if o.get("kind") == "CronJob"
-                ),
-                None,
+                (o.get("name") for o in dig(job, "metadata.ownerReferences") or () if o.get("kind") == "CronJob"), None
             ),
             "_ttl": "spec.ttlSecondsAfterFinished",
         },

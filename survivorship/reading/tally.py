@@ -49,9 +49,7 @@ class Tally:
             return table
         self.repeats += len(losers)
         table = table.copy(deep=False)
-        for name in {"created_at", "started_at"} & set(
-            table
-        ):  # a start record and an end record make one run
+        for name in {"created_at", "started_at"} & set(table):  # a start record and an end record make one run
             table[name] = table[name].fillna(rank[name].groupby(group).transform("first"))
         return table.drop(losers).reset_index(drop=True)
 
@@ -87,9 +85,7 @@ def _mark(ids: pa.LargeStringArray) -> np.ndarray:
     words = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))  # the eight bytes from each position
     start, end = bounds[:-1] - bounds[0], bounds[1:] - bounds[0]
     spare = (8 * (8 - (end - start)).clip(0, 7)).astype(np.uint64)  # bits that belong to the next id
-    return (words[start] << spare) * np.uint64(0x9E3779B97F4A7C15) + (
-        words[np.maximum(end - 8, start)] << spare
-    )
+    return (words[start] << spare) * np.uint64(0x9E3779B97F4A7C15) + (words[np.maximum(end - 8, start)] << spare)
 
 
 def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
@@ -100,8 +96,6 @@ def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
     for name, kind in {name: kind for frame in frames for name, kind in frame.dtypes.items()}.items():
         if name not in table:
             table[name] = pd.Series(None, table.index, kind)
-        elif table[name].dtype == object or (
-            isinstance(kind, pd.CategoricalDtype) and table[name].dtype != "category"
-        ):
+        elif table[name].dtype == object or (isinstance(kind, pd.CategoricalDtype) and table[name].dtype != "category"):
             table[name] = table[name].astype(object).map(str, na_action="ignore").astype("category")
     return table

@@ -47,16 +47,12 @@ class Clock:
             if self.timezone is not None:
                 ZoneInfo(self.timezone)
         except (KeyError, ValueError, OSError, TypeError):
-            raise InputError(
-                f"Unknown timezone {quoted(self.timezone)}. Use a name like Europe/Berlin."
-            ) from None
+            raise InputError(f"Unknown timezone {quoted(self.timezone)}. Use a name like Europe/Berlin.") from None
 
     def read(self, sheet: Sheet, columns: dict[str, Column], utc: bool = False) -> dict[str, pd.Series]:
         """Parse the time columns of a sheet. With `utc`, the system says that no zone means UTC."""
         with ThreadPoolExecutor() as pool:  # Arrow parses without the interpreter's lock
-            parsed = dict(
-                zip(columns, pool.map(partial(_typed, sheet), columns, columns.values()), strict=True)
-            )
+            parsed = dict(zip(columns, pool.map(partial(_typed, sheet), columns, columns.values()), strict=True))
         odd = {name: text(columns[name]) for name, done in parsed.items() if done is None}
         day_first = self._order(sheet, odd) if odd else False
         times = {}
@@ -85,9 +81,7 @@ class Clock:
     def notes(self) -> list[str]:
         """What was assumed about zones."""
         if False in self.seen and not self.timezone:
-            return [
-                "Times have no zone and were read as UTC. If the clocks changed meanwhile, give timezone=."
-            ]
+            return ["Times have no zone and were read as UTC. If the clocks changed meanwhile, give timezone=."]
         return []
 
     def _order(self, sheet: Sheet, columns: dict[str, Column]) -> bool:
@@ -96,7 +90,7 @@ class Clock:
             return self.day_first
         starts = [pc.utf8_slice_codeunits(column, 0, 11).unique().drop_null() for column in columns.values()]
         dates = [re.match(_TWO_WAYS, start) for column in starts for start in column.to_pylist()]
-        pairs = [(int(date[1]), int(date[2]), date[3]) for date in dates if date]
+        pairs = [(int(date[1]), int(date[2]), int(date[3])) for date in dates if date]
         day_first, month_first = (any(pair[i] > 12 for pair in pairs) for i in (0, 1))
         doubtful = next((pair for pair in pairs if pair[0] != pair[1]), None)
         if doubtful and day_first == month_first:
@@ -105,9 +99,7 @@ class Clock:
                 if day_first
                 else ("a date such as {:02}/{:02}/{} reads as both day-month and month-day".format(*doubtful))
             )
-            raise sheet.error(
-                f"{cause}. Say which with day_first=True or False (--day-first, --month-first)."
-            )
+            raise sheet.error(f"{cause}. Say which with day_first=True or False (--day-first, --month-first).")
         return day_first
 
 
@@ -180,9 +172,7 @@ def _spelled(
     epochs, has_zone = _counted(sheet, name, digits.to_numpy(zero_copy_only=False))
     values[counted] = epochs[counted]
     # Without a year pandas would assume today, and it would ignore a zone name such as CEST.
-    dated = (
-        matches(r"\d{4}|\d-[A-Za-z]{3}-\d\d") & ~counted & ~matches(r"\d.* [A-Z]{1,3}[A-Z]T\b|^\d{4}-\d\d?$")
-    )
+    dated = matches(r"\d{4}|\d-[A-Za-z]{3}-\d\d") & ~counted & ~matches(r"\d.* [A-Z]{1,3}[A-Z]T\b|^\d{4}-\d\d?$")
     for rows, zone in ((dated & zoned, True), (dated & ~zoned, False)):
         stamps = _stamps(column.filter(rows), zone)
         values[rows] = _by_pandas(column.filter(rows).to_pandas()) if stamps is None else stamps

@@ -29,11 +29,7 @@ _ATTRIBUTES = {
     "error": ("error.type",),
     "finish_reason": ("gen_ai.response.finish_reasons", "gen_ai.completion.0.finish_reason"),
     "max_tokens": ("gen_ai.request.max_tokens",),
-    "output_tokens": (
-        "gen_ai.usage.output_tokens",
-        "gen_ai.usage.completion_tokens",
-        "llm.token_count.completion",
-    ),
+    "output_tokens": ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
     "reasoning_tokens": (
         "gen_ai.usage.reasoning.output_tokens",
         "gen_ai.usage.output_tokens.reasoning",
@@ -55,11 +51,7 @@ _LANGFUSE = {
     "version": ("version", "release"),
     "model": ("model", "providedModelName"),
     "finish_reason": ("modelParameters.finishReason",),
-    "max_tokens": (
-        "modelParameters.max_completion_tokens",
-        "modelParameters.max_tokens",
-        "modelParameters.maxTokens",
-    ),
+    "max_tokens": ("modelParameters.max_completion_tokens", "modelParameters.max_tokens", "modelParameters.maxTokens"),
     "output_tokens": ("usageDetails.output", "outputUsage"),
     "reasoning_tokens": ("usageDetails.output_reasoning_tokens",),
     "input_tokens": ("usageDetails.input",),
@@ -70,15 +62,7 @@ _BATCHES = ("resourceSpans", "resource_spans", "batches")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
 #: The fields that a loader must keep for `is_trace` and `read_spans`.
 FIELDS = (*_BATCHES, "timestamp", *(path for paths in _LANGFUSE.values() for path in paths))
-_NUMBERS = (
-    "max_tokens",
-    "output_tokens",
-    "reasoning_tokens",
-    "input_tokens",
-    "total_tokens",
-    "cost",
-    "weight",
-)
+_NUMBERS = ("max_tokens", "output_tokens", "reasoning_tokens", "input_tokens", "total_tokens", "cost", "weight")
 _COLUMNS = list(dict.fromkeys([*_LANGFUSE, *_ATTRIBUTES, "remote", "weight"]))
 _REMOTE_PARENT = 0x300
 
@@ -104,18 +88,12 @@ def read_spans(sheets: list[Sheet], clock: Clock, extra: dict[str, str] | None =
             except (AttributeError, TypeError, ValueError, KeyError):
                 raise sheet.error("the spans do not have the OTLP/JSON layout. Export them again.") from None
             sheet = Sheet(sheet.origin, records=rows, place=lambda i: f"span {i + 1}")
-        paths = (
-            {n: (n,) for n in [*_COLUMNS, *extra]}
-            if otlp
-            else _LANGFUSE | {k: (v,) for k, v in extra.items()}
-        )
+        paths = {n: (n,) for n in [*_COLUMNS, *extra]} if otlp else _LANGFUSE | {k: (v,) for k, v in extra.items()}
         found = {name: column for name in paths if (column := sheet.get(*paths[name])) is not None}
         times = {name: found.pop(name, as_array([None] * len(sheet))) for name in ("start", "end")}
         frame = pd.DataFrame(clock.read(sheet, times, utc=True))
         for name, column in found.items():
-            frame[name] = (
-                numbers(sheet, name, column) if name in _NUMBERS else np.asarray(labels(column), object)
-            )
+            frame[name] = numbers(sheet, name, column) if name in _NUMBERS else np.asarray(labels(column), object)
         frames.append(frame)
     spans = pd.concat(frames, ignore_index=True)
     for name in {*_COLUMNS, *extra} - set(spans):
@@ -133,9 +111,7 @@ def _otlp_spans(record: dict[str, Any], wanted: dict[str, tuple[str, ...]]) -> I
     ranks = {key: (ours, rank) for ours, keys in wanted.items() for rank, key in enumerate(keys)}
 
     def attributes(holder: dict[str, Any]) -> dict[str, Any]:
-        found = [
-            (*ranks[a["key"]], a.get("value")) for a in holder.get("attributes") or () if a["key"] in ranks
-        ]
+        found = [(*ranks[a["key"]], a.get("value")) for a in holder.get("attributes") or () if a["key"] in ranks]
         return {ours: _scalar(value) for ours, _, value in sorted(found, key=lambda item: -item[1])}
 
     for batch in _children(record, _BATCHES):
@@ -207,12 +183,7 @@ def runs_from_spans(spans: pd.DataFrame, tally: Tally, extra: dict[str, str]) ->
     error = errors.groupby("trace")["error"].first().reindex(first.index).where(failed).astype(object)
     cause = error.map(lambda name: str(name).lower())
     status = np.select(
-        [
-            ended.isna(),
-            ~failed,
-            cause.str.contains("timeout|timed.?out|deadline"),
-            cause.str.contains("cancel"),
-        ],
+        [ended.isna(), ~failed, cause.str.contains("timeout|timed.?out|deadline"), cause.str.contains("cancel")],
         ["running", "succeeded", "timed_out", "aborted"],
         "failed",
     )

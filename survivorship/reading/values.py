@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,24 +16,8 @@ import pyarrow.compute as pc
 from ..errors import InputError, quoted
 from .sheet import Sheet, plain
 
-Column = pa.Array | pa.ChunkedArray
-NO_VALUE = (
-    "",
-    "-",
-    "--",
-    "—",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "nat",
-    "<na>",
-    "null",
-    "none",
-    "nil",
-    "\\n",
-    "unknown",
-)
+Column: TypeAlias = pa.Array | pa.ChunkedArray
+NO_VALUE = ("", "-", "--", "—", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "nil", "\\n", "unknown")
 _NO_LIMIT = ("unlimited", "partition_limit", "invalid", "infinite", "infinity", "inf", "never")
 _YES = ("true", "yes", "y", "t", "1", "pass", "passed", "verified", "wahr", "vrai")
 _NO = ("false", "no", "n", "f", "0", "fail", "failed", "falsch", "faux")
@@ -92,18 +76,14 @@ def labels(column: Column, fold: bool = False) -> pd.Categorical:
     return pd.Categorical.from_codes(merged.take(codes), names, validate=False)
 
 
-def _each_distinct(
-    sheet: Sheet, name: str, column: Column, parse: Callable[[str], float], kind: str
-) -> np.ndarray:
+def _each_distinct(sheet: Sheet, name: str, column: Column, parse: Callable[[str], float], kind: str) -> np.ndarray:
     codes, words = distinct(column)
     values = np.full(len(words), np.nan)
     for i, word in enumerate(words):
         try:
             values[i] = np.nan if word.casefold() in NO_VALUE else parse(word)
         except (ValueError, KeyError, OverflowError):
-            raise sheet.error(
-                f"{quoted(word)} in column {quoted(name)} {kind}", np.argmax(codes == i)
-            ) from None
+            raise sheet.error(f"{quoted(word)} in column {quoted(name)} {kind}", np.argmax(codes == i)) from None
     return values[codes]
 
 
@@ -118,7 +98,11 @@ def floats(column: Column) -> np.ndarray | None:
 
 def _shows(pattern: str, *columns: Column) -> bool:
     """Whether any of the first values of some text columns matches."""
-    texts = (text(column[:5000]) for column in columns if pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+    texts = (
+        text(column[:5000])
+        for column in columns
+        if pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    )
     return any(pc.any(pc.match_substring_regex(words, pattern)).as_py() for words in texts)
 
 
@@ -137,7 +121,9 @@ def _plain_floats(sheet: Sheet, column: Column, whole: bool = False) -> np.ndarr
 def _number_parser(sheet: Sheet, column: Column, whole: bool) -> Callable[[str], float]:
     """A parser that takes the decimal mark from the values that show it, and refuses `1,234` if none does."""
     own = [_shows(_DECIMAL.format(mark), column) for mark in (",", r"\.")]
-    comma, point = own if any(own) else [_shows(_DECIMAL.format(mark), *sheet.columns.values()) for mark in (",", r"\.")]
+    comma, point = (
+        own if any(own) else [_shows(_DECIMAL.format(mark), *sheet.columns.values()) for mark in (",", r"\.")]
+    )
     comma = (comma and not point and not whole) or own[0] or _points_group_digits(sheet, column, whole)
     settled = point or whole or _shows(r",\d{3},", column)
 
@@ -162,9 +148,7 @@ def numbers(sheet: Sheet, name: str, column: Column, whole: bool = False) -> np.
     bad = (values < 0) | (values > 1e15) | (whole & (values > np.floor(values)))
     if bad.any():
         kind = "a whole number" if whole else "a number"
-        raise sheet.error(
-            f"column {quoted(name)} needs {kind} from 0 up, not {values[bad][0]:g}.", bad.argmax()
-        )
+        raise sheet.error(f"column {quoted(name)} needs {kind} from 0 up, not {values[bad][0]:g}.", bad.argmax())
     return values
 
 
@@ -175,11 +159,7 @@ def _spelled_seconds(word: str) -> float:
         return float(np.dot([float(part or 0) for part in clock.groups()], [86400, 3600, 60, 1]))
     if not re.search(r"\d\s*[a-zµ]", word.casefold()):
         raise ValueError
-    word = (
-        word.upper()
-        if word[0] in "Pp"
-        else re.sub(r"(?<=[a-z]{2})s\b", "", word.casefold()).replace("d", "D")
-    )
+    word = word.upper() if word[0] in "Pp" else re.sub(r"(?<=[a-z]{2})s\b", "", word.casefold()).replace("d", "D")
     return pd.Timedelta(word.replace("seconD", "s")) / pd.Timedelta(seconds=1)
 
 
@@ -205,15 +185,11 @@ def parse_seconds(value: Any) -> float:
         if isinstance(value, timedelta | np.timedelta64):
             length = pd.Timedelta(value).total_seconds()
         else:
-            length = (
-                _spelled_seconds(value.strip()) if re.search(r"[:a-df-zA-Z]", str(value)) else float(value)
-            )
+            length = _spelled_seconds(value.strip()) if re.search(r"[:a-df-zA-Z]", str(value)) else float(value)
     except (ValueError, TypeError, AttributeError, OverflowError):
         length = np.nan
     if not length >= 0:
-        raise InputError(
-            f"{quoted(value)} is not a length of time. Write it like '30min', '2h' or 90 (seconds)."
-        )
+        raise InputError(f"{quoted(value)} is not a length of time. Write it like '30min', '2h' or 90 (seconds).")
     return length
 
 

@@ -35,9 +35,7 @@ class Exercise:
             return "Not answered yet. Replace the three dots and run the cell again."
         word = isinstance(self.answer, str)
         if not isinstance(given, str if word else Real):
-            return (
-                f"Not yet. Give {'a word in quotes' if word else 'one number'}, not a {type(given).__name__}."
-            )
+            return f"Not yet. Give {'a word in quotes' if word else 'one number'}, not a {type(given).__name__}."
         if self._same(given, self.answer):
             return f"Right. {self.why}"
         if isinstance(given, int | float) and abs(given) > 1 and self._same(given / 100, self.answer):
@@ -71,9 +69,7 @@ def _mystery_culprit(case: Mystery) -> Exercise:
 
 def _mystery_fault(case: Mystery) -> Exercise:
     others = dict.fromkeys(OUTCOMES, "That outcome is no more common in the culprit than in the other runs.")
-    return Exercise(
-        case.fault, "That is the planted fault.", f"Choose from: {', '.join(OUTCOMES[1:])}.", others
-    )
+    return Exercise(case.fault, "That is the planted fault.", f"Choose from: {', '.join(OUTCOMES[1:])}.", others)
 
 
 EXERCISES: dict[str, Exercise | Callable[[Any], Exercise]] = {

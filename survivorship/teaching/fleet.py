@@ -81,9 +81,7 @@ def simulate(
     along = np.sort(rng.random(runs))
     along = along if ramp == 1 else np.log1p(along * (ramp - 1)) / np.log(ramp)
     created = (along - 1) * hours * 3600
-    traffic = np.cumsum(
-        [kind.traffic[0] + (kind.traffic[1] - kind.traffic[0]) * along for kind in kinds], axis=0
-    )
+    traffic = np.cumsum([kind.traffic[0] + (kind.traffic[1] - kind.traffic[0]) * along for kind in kinds], axis=0)
     which = (rng.random(runs) * traffic[-1] > traffic).sum(axis=0)
     new = created >= (np.inf if deploy is None else -deploy * 3600)
     variants = [*kinds, *(replace(kind, **(after or {})) for kind in kinds)]  # type: ignore[arg-type]
@@ -117,9 +115,5 @@ def simulate(
         "timeout": np.where(np.isinf(timeout), np.nan, timeout) if np.isfinite(timeout).any() else None,
         "exported_at": AS_OF,
     }
-    fate = pd.DataFrame(
-        {"outcome": np.array(OUTCOMES, object)[outcome], "duration": length, "needed": needed}
-    )
-    return Fleet(
-        pd.DataFrame({k: v for k, v in export.items() if v is not None}), fate, float(each("truth").mean())
-    )
+    fate = pd.DataFrame({"outcome": np.array(OUTCOMES, object)[outcome], "duration": length, "needed": needed})
+    return Fleet(pd.DataFrame({k: v for k, v in export.items() if v is not None}), fate, float(each("truth").mean()))

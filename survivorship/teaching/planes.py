@@ -48,9 +48,7 @@ def draw(hits: pd.DataFrame, title: str, *, whole_fleet: bool = False) -> Axes:
         ax.text(shift, -8.3, f"{caption} (simulated)", ha="center", size=10)
         ax.annotate("engine", (shift + 4.3, 3.9), (shift + 6, 5.6), size=9, arrowprops={"arrowstyle": "-"})
     if whole_fleet:
-        ax.plot(
-            lost["x"] + 22, lost["y"], "x", ms=4, color=style.COLOURS["failed"], label="hit on a lost plane"
-        )
+        ax.plot(lost["x"] + 22, lost["y"], "x", ms=4, color=style.COLOURS["failed"], label="hit on a lost plane")
     ax.set(xlim=(-11, 33) if whole_fleet else (-15, 15), ylim=(-9, 7.5), aspect="equal")
     ax.set_axis_off()
     style.legend(ax, below=4)

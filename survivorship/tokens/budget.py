@@ -94,9 +94,7 @@ class TokenBudget(Result):
             ]
         else:
             basis = "extrapolated past the highest cap seen; range" if self.extrapolated else "95% interval"
-            span = (
-                f"{number(self.low)} to {number(self.high)}" if self.high >= 0 else f"from {number(self.low)}"
-            )
+            span = f"{number(self.low)} to {number(self.high)}" if self.high >= 0 else f"from {number(self.low)}"
             lines = [f"A cap of {number(self.cap)} tokens lets {goal} finish ({basis} {span})."]
         kinds = ", ".join(f"{n:,} {kind.replace('_', ' ')}" for kind, n in self.counts.items() if n)
         lines.append(f"{counted(self.calls, 'call')}: {kinds}.")
@@ -107,39 +105,24 @@ class TokenBudget(Result):
                 f" In {counted(self.counts['budget_exhausted'], 'call')}, reasoning left no room for an answer."
             )
         if self.misfiled:
-            labels = ", ".join(
-                f"{n:,} as {text.label(label)}" for label, n in list(self.misfiled.items())[:5]
-            )
-            lines.append(
-                f"The log filed {sum(self.misfiled.values()):,} of those as something else: {labels}."
-            )
+            labels = ", ".join(f"{n:,} as {text.label(label)}" for label, n in list(self.misfiled.items())[:5])
+            lines.append(f"The log filed {sum(self.misfiled.values()):,} of those as something else: {labels}.")
         if self.reasoning_share > 0:
             lines.append(f"Reasoning is {percent(self.reasoning_share)} of the output, where it is counted.")
         if self.empty_tokens:
             lines.append(
                 f"Empty replies used {number(self.empty_tokens)} tokens, {percent(self.empty_share)} of all output."
             )
-        if (
-            len(self.strategies) == 3
-            and (extra := self.strategies["tokens"][2] / self.strategies["tokens"][1] - 1) > 0
-        ):
-            lines.append(
-                f"Double-and-retry finishes as many calls as one high cap, for {extra:.0%} more tokens."
-            )
+        if len(self.strategies) == 3 and (extra := self.strategies["tokens"][2] / self.strategies["tokens"][1] - 1) > 0:
+            lines.append(f"Double-and-retry finishes as many calls as one high cap, for {extra:.0%} more tokens.")
         return lines
 
     def in_full(self, groups: Result | None = None) -> str:
         """The sentences with every table, and that of some groups, as text."""
-        tables = [
-            self.cells(),
-            text.formatted(self.strategies, self.formats),
-            *([groups.cells(100)] if groups else []),
-        ]
+        tables = [self.cells(), text.formatted(self.strategies, self.formats), *([groups.cells(100)] if groups else [])]
         blocks = [text.table(cells).split("\n") for cells in tables if len(cells)]
         return "\n\n".join(
-            "\n".join(map(text.printable, lines))
-            for lines in (self.sentences(), *blocks, self.footer())
-            if lines
+            "\n".join(map(text.printable, lines)) for lines in (self.sentences(), *blocks, self.footer()) if lines
         )
 
     def plot(self, ax: Axes | None = None) -> Axes:
@@ -168,9 +151,7 @@ def _strategies(needed: Needed | None, usual: float, goal: float, price: float |
             wasted = sum(rung * needed.unfinished(rung) for rung in rungs)
             rows += [("one high cap", goal, done, tokens), ("double and retry", goal, done, tokens + wasted)]
     frame = pd.DataFrame(rows, columns=["strategy", "cap", "completion_rate", "tokens"])
-    frame["extrapolated"] = [
-        needed is not None and needed.beyond > 0 and cap > needed.edge for cap in frame["cap"]
-    ]
+    frame["extrapolated"] = [needed is not None and needed.beyond > 0 and cap > needed.edge for cap in frame["cap"]]
     return frame if price is None else frame.assign(cost=frame["tokens"] * price / 1e6)
 
 
@@ -212,9 +193,7 @@ def _budget(table: pd.DataFrame, notes: list[str], target: float, price: float |
         empty_tokens=float(empty),
         empty_share=ratio(empty, spent.sum()),
         misfiled={
-            name: int(n)
-            for name, n in labels
-            if n and not any(word in plain(name) for word in _ABOUT_THE_BUDGET)
+            name: int(n) for name, n in labels if n and not any(word in plain(name) for word in _ABOUT_THE_BUDGET)
         },
         strategies=_strategies(needed, usual, cap, price),
         _needed=needed,
@@ -249,7 +228,6 @@ def token_budget(
             )
         parts = calls.table.groupby(by, observed=True, dropna=False, sort=False)
         groups = {
-            NO_LABEL if pd.isna(label) else label: _budget(part, calls.notes, target, price)
-            for label, part in parts
+            NO_LABEL if pd.isna(label) else label: _budget(part, calls.notes, target, price) for label, part in parts
         }
         return Grouped(by=by, groups=groups, notes=calls.notes)

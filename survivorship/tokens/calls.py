@@ -30,8 +30,8 @@ _CAPS = (
 )
 FIELDS = {
     "model": "model model_name",
-    "output_tokens": "output_tokens completion_tokens usage.completion_tokens usage.output_tokens native_tokens_completion",
-    "reasoning_tokens": "reasoning_tokens thinking_tokens usage.completion_tokens_details.reasoning_tokens native_tokens_reasoning",
+    "output_tokens": "output_tokens completion_tokens usage.completion_tokens usage.output_tokens",
+    "reasoning_tokens": "reasoning_tokens thinking_tokens usage.completion_tokens_details.reasoning_tokens",
     "finish_reason": "finish_reason stop_reason done_reason",
     "max_tokens": " ".join([*_CAPS, "cap"]),
     "error": "error_class error_type error_label error",
@@ -73,10 +73,7 @@ class Calls:
             f"{n:,} {kind.replace('_', ' ')}" for kind, n in self.table["kind"].value_counts().items() if n
         )
         return "\n".join(
-            [
-                f"{text.counted(len(self), 'call')}: {kinds}",
-                *(f"Note: {text.printable(n)}" for n in self.notes),
-            ]
+            [f"{text.counted(len(self), 'call')}: {kinds}", *(f"Note: {text.printable(n)}" for n in self.notes)]
         )
 
 
@@ -110,9 +107,7 @@ def read_calls(source: Any, columns: Mapping[str, str | None] | None = None) -> 
             extra = {ours: theirs for ours, theirs in named.items() if theirs}
             frames.append(
                 _parsed(
-                    _from_spans(spans, extra, tally),
-                    {ours: theirs and ours for ours, theirs in named.items()},
-                    tally,
+                    _from_spans(spans, extra, tally), {ours: theirs and ours for ours, theirs in named.items()}, tally
                 )
             )
         table = joined(frames)
@@ -121,43 +116,33 @@ def read_calls(source: Any, columns: Mapping[str, str | None] | None = None) -> 
         raise sheets[0].error("there are no model calls. Check that token counts are logged.")
     _find_caps(table, tally)
     table["kind"] = pd.Categorical(table["kind"].astype(object), KINDS)
-    table = table[
-        [name for name in table if name in _COUNTS or name == "finish_reason" or table[name].notna().any()]
-    ]
+    table = table[[name for name in table if name in _COUNTS or name == "finish_reason" or table[name].notna().any()]]
     return Calls(table, [*tally.account(len(table), "calls"), *dict.fromkeys(tally.notes)])
 
 
 def _parsed(sheet: Sheet, named: Mapping[str, str | None], tally: Tally) -> pd.DataFrame:
     """The calls of one sheet, each with its kind."""
     judged: dict[str, Any] = {}
-    if (
-        sheet.records is not None
-        and "output_tokens" not in named
-        and (rows := _from_responses(sheet, named, tally))
-    ):
+    if sheet.records is not None and "output_tokens" not in named and (rows := _from_responses(sheet, named, tally)):
         judged = {name: [row.pop(name) for row in rows] for name in ("kind", "capped")}
-        sheet, named = (
-            Sheet(sheet.origin, records=rows),
-            {ours: theirs and ours for ours, theirs in named.items()},
-        )
+        sheet, named = (Sheet(sheet.origin, records=rows), {ours: theirs and ours for ours, theirs in named.items()})
     found = locate(sheet, FIELDS, named)
     if "output_tokens" not in found:
         raise sheet.error(
-            f"no model responses, and no column of output tokens. Name it with columns={{'output_tokens': ...}} (--column). {has(sheet)}"
+            f"no model responses, and no column of output tokens. "
+            f"Name it with columns={{'output_tokens': ...}} (--column). {has(sheet)}"
         )
-    table = pd.DataFrame(
-        dict.fromkeys(_COUNTS, np.nan) | {"finish_reason": pd.Categorical([None] * len(sheet))}
-    )
+    table = pd.DataFrame(dict.fromkeys(_COUNTS, np.nan) | {"finish_reason": pd.Categorical([None] * len(sheet))})
     for ours, (name, column) in found.items():
         if ours == "max_tokens" and (caps := values.floats(column)) is not None:
-            column = (
-                as_array(np.where(caps < 0, np.nan, caps)) if (caps < 0).any() else column
-            )  # Ollama's "no cap"
+            column = as_array(np.where(caps < 0, np.nan, caps)) if (caps < 0).any() else column  # Ollama's "no cap"
         if ours in (*_COUNTS, "weight"):
             table[ours] = values.numbers(sheet, name, column, whole=ours != "weight")
         else:
             table[ours] = (
-                statuses.error_classes(column, ours in named)[0] if ours == "error" else values.labels(column, fold=True)
+                statuses.error_classes(column, ours in named)[0]
+                if ours == "error"
+                else values.labels(column, fold=True)
             )
     table = table.assign(**(judged or _kinds(sheet, table)))
     table["kind"] = table["kind"].astype("category")
@@ -195,9 +180,7 @@ def _kinds(sheet: Sheet, table: pd.DataFrame) -> dict[str, Any]:
             verdicts.append(_judged(Reply(word, said, thought), None))
         except InputError as error:
             raise sheet.error(str(error), row) from None
-    kinds, capped = (
-        (np.array(column)[case] for column in zip(*verdicts, strict=True)) if verdicts else ([], [])
-    )
+    kinds, capped = (np.array(column)[case] for column in zip(*verdicts, strict=True)) if verdicts else ([], [])
     return {
         "kind": pd.Series(kinds, dtype=object).mask(table["max_tokens"] == 0, _NOT_A_CALL),
         "capped": np.array(capped, bool),
@@ -205,11 +188,7 @@ def _kinds(sheet: Sheet, table: pd.DataFrame) -> dict[str, Any]:
 
 
 def _judged(reply: Reply, cap: int | None) -> tuple[str, bool]:
-    return (
-        (_NOT_A_CALL, False)
-        if cap == 0 or meaning_of(reply.finish) == "housekeeping"
-        else kind_of(reply, cap)
-    )
+    return (_NOT_A_CALL, False) if cap == 0 or meaning_of(reply.finish) == "housekeeping" else kind_of(reply, cap)
 
 
 def _from_responses(sheet: Sheet, named: Mapping[str, str | None], tally: Tally) -> list[dict[str, Any]]:
@@ -234,10 +213,7 @@ def _from_responses(sheet: Sheet, named: Mapping[str, str | None], tally: Tally)
             raise sheet.error(str(error), place) from None
         label = get(record, *FIELDS["error"].split())
         row = {"kind": kind, "capped": capped, "finish_reason": reply.finish, "max_tokens": cap}
-        row |= {
-            "model": reply.model or get(record, "model", "request.model"),
-            "weight": get(record, "weight"),
-        }
+        row |= {"model": reply.model or get(record, "model", "request.model"), "weight": get(record, "weight")}
         row |= {"output_tokens": reply.output_tokens, "reasoning_tokens": reply.reasoning_tokens}
         # A bare error body's text is a message, and only a label beside a response is the log's own.
         row["error"] = label if isinstance(label, str) and kind != "error" else None
@@ -271,9 +247,7 @@ def _whole_replies(sheet: Sheet, tally: Tally) -> Iterator[tuple[int, dict[str, 
         except InputError as error:
             raise sheet.error(str(error), place) from None
         if reply is None:
-            raise sheet.error(
-                "this is not a model response that is known here. Filter such lines out.", place
-            )
+            raise sheet.error("this is not a model response that is known here. Filter such lines out.", place)
         chunk = body.get("object") == "chat.completion.chunk"
         if not chunk and "done" not in body:
             yield place, record, reply
@@ -302,9 +276,7 @@ def _from_spans(sheets: list[Sheet], extra: dict[str, str], tally: Tally) -> She
     failed = (spans["level"] == "ERROR") & (spans["model"].notna() | (operation == "generation"))
     counted = (spans["output_tokens"] > 0) | spans["finish_reason"].notna() | failed
     call = (counted & ~operation.isin(_AGENT_STEPS)).to_numpy()
-    ids = pd.MultiIndex.from_frame(
-        spans[["trace", "span"]].fillna(pd.DataFrame({"span": spans.index.astype(str)}))
-    )
+    ids = pd.MultiIndex.from_frame(spans[["trace", "span"]].fillna(pd.DataFrame({"span": spans.index.astype(str)})))
     parent = ids.get_indexer(pd.MultiIndex.from_frame(spans[["trace", "parent"]]))
     outer, above = np.zeros(len(spans), bool), parent[call]
     while len(above := np.unique(above[(above >= 0) & ~outer[above]])):
@@ -313,12 +285,8 @@ def _from_spans(sheets: list[Sheet], extra: dict[str, str], tally: Tally) -> She
         spans[name] = spans[name].where(
             spans[name].notna() | (parent < 0) | ~call[parent], spans[name].to_numpy()[parent]
         )
-    apart = (
-        spans["input_tokens"] + spans["output_tokens"] + spans["reasoning_tokens"] == spans["total_tokens"]
-    )
-    spans["output_tokens"] = spans["output_tokens"].mask(
-        apart, spans["output_tokens"] + spans["reasoning_tokens"]
-    )
+    apart = spans["input_tokens"] + spans["output_tokens"] + spans["reasoning_tokens"] == spans["total_tokens"]
+    spans["output_tokens"] = spans["output_tokens"].mask(apart, spans["output_tokens"] + spans["reasoning_tokens"])
     spans["finish_reason"] = spans["finish_reason"].mask(failed & spans["finish_reason"].isna(), "error")
     calls = tally.leave_out(spans, ~call | outer, "spans that are no call of their own")
     tally.rows_in += len(read) - len(calls)
@@ -335,9 +303,7 @@ def _find_caps(table: pd.DataFrame, tally: Tally) -> None:
         )
     unknown = table[table["max_tokens"].isna() & (table["output_tokens"] > 0)]
     inferred = set()
-    for _, calls in (
-        unknown.groupby("model", observed=True, dropna=False) if "model" in table else [(None, unknown)]
-    ):
+    for _, calls in unknown.groupby("model", observed=True, dropna=False) if "model" in table else [(None, unknown)]:
         output = calls["output_tokens"]
         cut = calls["capped"].copy()
         top = silent[calls.index] & (output == output.max())
@@ -364,6 +330,4 @@ def _find_caps(table: pd.DataFrame, tally: Tally) -> None:
         inferred |= set(caps)
     if inferred:
         listed = ", ".join(f"{cap:,.0f}" for cap in sorted(inferred)[-5:])
-        tally.notes.append(
-            f"The cap was not logged. It was inferred from where calls pile up: {listed} tokens."
-        )
+        tally.notes.append(f"The cap was not logged. It was inferred from where calls pile up: {listed} tokens.")

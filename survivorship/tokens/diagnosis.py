@@ -30,7 +30,7 @@ _MESSAGES = {
     "answer": "The model answered.",
     "tool_call": "The model called a tool. That is a normal turn, even with no text.",
     "truncated": "The reply was cut off by the token cap.",
-    "budget_exhausted": "Reasoning used up the whole token budget, leaving none for the answer. The network is not at fault.",
+    "budget_exhausted": "Reasoning used up the whole token budget before any answer. The network is not at fault.",
     "empty": "The model stopped by itself and said nothing. A larger cap would not help.",
     "refused": "The model refused, or a content filter stopped the reply. A larger cap would not help.",
     "error": "The call ended in an error. The token cap is not the cause.",
@@ -65,9 +65,7 @@ def meaning_of(finish: str | None) -> str:
         return "unfinished"
     word = re.sub(r"[^a-z]", "", finish.lower().removeprefix("finishreason."))
     if word not in _MEANINGS:
-        raise InputError(
-            f"Unknown finish reason {quoted(finish)}. Replace it with stop, length, tool_calls or error."
-        )
+        raise InputError(f"Unknown finish reason {quoted(finish)}. Replace it with stop, length, tool_calls or error.")
     return _MEANINGS[word]
 
 
@@ -112,22 +110,16 @@ def diagnose_response(response: Any, max_tokens: int | None = None, *, ceiling: 
     kind, capped = kind_of(reply, cap)
     message, retry_cap = _MESSAGES[kind], None
     if kind == "truncated" and not capped:
-        message = f"The reply was cut off by another limit than the token cap ({reply.finish}). A larger cap would not help."
+        message = (
+            f"The reply was cut off by another limit than the token cap ({reply.finish}). A larger cap would not help."
+        )
     elif kind == "empty" and capped:
         message = "The reply stopped at the token cap with no text, and shows no reasoning. It may have been hidden."
     if capped and (spent := cap or reply.output_tokens):
         retry_cap = min(2 * spent, ceiling) if spent < ceiling else None
         message += (
-            f" Retry with a cap of {retry_cap:,}."
-            if retry_cap
-            else f" The ceiling of {ceiling:,} has been reached."
+            f" Retry with a cap of {retry_cap:,}." if retry_cap else f" The ceiling of {ceiling:,} has been reached."
         )
     return Diagnosis(
-        kind,
-        kind == "budget_exhausted",
-        message,
-        retry_cap,
-        capped,
-        reply.output_tokens,
-        reply.reasoning_tokens,
+        kind, kind == "budget_exhausted", message, retry_cap, capped, reply.output_tokens, reply.reasoning_tokens
     )

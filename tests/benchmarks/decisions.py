@@ -44,11 +44,7 @@ def token_range_held(draw, seed):
 
 if __name__ == "__main__":
     seeds = range(1000, 1000 + int(sys.argv[1] if len(sys.argv) > 1 else 400))
-    print(
-        "| Deploy | Median run | worse | too_early | no_difference | better | Report's alarm |\n"
-        + "|---" * 7
-        + "|"
-    )
+    print("| Deploy | Median run | worse | too_early | no_difference | better | Report's alarm |\n" + "|---" * 7 + "|")
     for name, after in {"hangs from 6% to 20%": {"hang": 0.2}, "harmless": {}}.items():
         for median in (300, 1200):
             fleets = [deploy(after, median, seed) for seed in seeds]
@@ -59,18 +55,11 @@ if __name__ == "__main__":
             alarms = np.mean([bool(sv.report(runs).alarms) for runs in fleets[:100]])
             print(f"| {name} | {median // 60} min | {shares} | {alarms:.0%} |", flush=True)
 
-    print(
-        "\n| Scenario | Open runs | Held, ever | Width | Held, within 10 min | Width |\n" + "|---" * 6 + "|"
-    )
+    print("\n| Scenario | Open runs | Held, ever | Width | Held, within 10 min | Width |\n" + "|---" * 6 + "|")
     for name, options in FLEETS.items():
         fleets = [simulate(**options | {"queue": 0}, seed=seed) for seed in seeds]
-        ever, soon = (
-            np.mean([forecast_held(fleet, within) for fleet in fleets], axis=0) for within in (None, 600)
-        )
-        print(
-            f"| {name} | {ever[2]:.0f} | {ever[0]:.1%} | {ever[1]:.1f} | {soon[0]:.1%} | {soon[1]:.1f} |",
-            flush=True,
-        )
+        ever, soon = (np.mean([forecast_held(fleet, within) for fleet in fleets], axis=0) for within in (None, 600))
+        print(f"| {name} | {ever[2]:.0f} | {ever[0]:.1%} | {ever[1]:.1f} | {soon[0]:.1%} | {soon[1]:.1f} |", flush=True)
 
     work = Workload(hang=0.03)
     p95, held = work.median * np.exp(work.spread * NormalDist().inv_cdf(0.95)), []

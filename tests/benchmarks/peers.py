@@ -22,7 +22,8 @@ elif path.endswith("jsonl"): runs = pd.read_json(path, lines=True, engine="pyarr
 else: runs = pd.read_parquet(path)
 for name in ("started_at", "ended_at"):
     if runs[name].dtype.kind != "M":
-        runs[name] = runs[name].astype("string[pyarrow]").astype("timestamp[ms, tz=UTC][pyarrow]").astype("datetime64[ms, UTC]")
+        parsed = runs[name].astype("string[pyarrow]").astype("timestamp[ms, tz=UTC][pyarrow]")
+        runs[name] = parsed.astype("datetime64[ms, UTC]")
 as_of = max(runs.started_at.max(), runs.ended_at.max())
 time = (runs.ended_at.fillna(as_of) - runs.started_at).dt.total_seconds().to_numpy()
 code = runs.status.map({"running": 0, "succeeded": 1, "failed": 2, "timed_out": 3, "aborted": 4}).to_numpy()
@@ -64,9 +65,7 @@ if __name__ == "__main__":
         path, ours = export(folder, 1_000_000, kind, unit), None
         for name, script in ({"survivorship": OURS} | peers).items():
             if name != "lifelines" or repeats > 3:
-                seconds, peak, rate = process(
-                    "-c", script, path, repeats=1 if name == "lifelines" else repeats
-                )
+                seconds, peak, rate = process("-c", script, path, repeats=1 if name == "lifelines" else repeats)
                 ours = ours or seconds
                 print(
                     f"| {kind}, {unit} | {name} | {seconds:.2f} | {peak:.0f} | {seconds / ours:.1f} | {rate} |",

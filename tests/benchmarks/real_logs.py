@@ -65,16 +65,12 @@ def tokens(path):
     )
     budget = sv.token_budget(sv.read_calls(capped))
     low, high = budget.interval(0.95)
-    print(
-        f"\nCap {cap:,}: p95 is {truth:,.0f}; estimated {budget.quantile(0.95):,.0f} ({low:,.0f} to {high:,.0f})"
-    )
+    print(f"\nCap {cap:,}: p95 is {truth:,.0f}; estimated {budget.quantile(0.95):,.0f} ({low:,.0f} to {high:,.0f})")
 
 
 if __name__ == "__main__":
     folder, moments = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 1000
-    print(
-        "| Log | Open runs | Our error | Age gate | Terminal rate | Ours / age gate | Bias | Held | Width |"
-    )
+    print("| Log | Open runs | Our error | Age gate | Terminal rate | Ours / age gate | Bias | Held | Width |")
     print("|---" * 9 + "|")
     for name, options in LOGS.items():
         runs = sv.read_runs(folder / name.split(",")[0] / "runs.csv.gz", **options)

@@ -40,7 +40,8 @@ rng, size = np.random.default_rng(0), len(runs.table)
 if not by:
     arrays = runs.table.duration, runs.table.outcome, rng.uniform(1, 20, size)
     timed("standard errors, weighted", lambda: sv.cumulative_incidence(*arrays).to_frame())
-    timed("standard errors, clustered too", lambda: sv.cumulative_incidence(*arrays, rng.integers(0, size // 10, size)).to_frame())
+    clusters = rng.integers(0, size // 10, size)
+    timed("standard errors, clustered too", lambda: sv.cumulative_incidence(*arrays, clusters).to_frame())
 import pandas as pd
 needed = rng.lognormal(7.5, 0.8, size).round()
 log = pd.DataFrame({"output_tokens": needed.clip(max=4096), "max_tokens": 4096, "model": runs.table.workflow})

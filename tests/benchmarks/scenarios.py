@@ -36,9 +36,7 @@ def batch(seed):
     rng = np.random.default_rng(seed)
     failed = rng.random(500) < 0.1
     ages = np.where(failed, rng.uniform(0, 5, 500), 600)
-    return sv.read_runs(
-        pd.DataFrame({"status": np.where(failed, "failed", "running"), "duration": ages})
-    ), 0.9
+    return sv.read_runs(pd.DataFrame({"status": np.where(failed, "failed", "running"), "duration": ages})), 0.9
 
 
 def sampled(seed):
