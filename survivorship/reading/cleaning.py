@@ -61,6 +61,11 @@ def finish(table: pd.DataFrame, tally: Tally, origin: str, keep_rates: Mapping[s
     return Runs(table, as_of, list(dict.fromkeys([*tally.account(len(table)), *tally.notes])), doubt)
 
 
+def _runs(table: pd.DataFrame, rows: pd.Series | np.ndarray) -> int:
+    """How many runs some rows hold."""
+    return int(table["count"][rows].sum() if "count" in table else rows.sum())
+
+
 def _ticks(times: pd.Series) -> np.ndarray:
     return times.array.as_unit("us").asi8 if times.dt.unit != "us" else times.array.asi8
 
@@ -108,8 +113,8 @@ def _verify(table: pd.DataFrame, tally: Tally) -> None:
     table["meaning"] = table["meaning"].mask(claimed, "succeeded").mask(false, "failed").mask(waiting, "unverified")
     if false.any() or waiting.any():
         tally.notes.append(
-            f"Success means verified success: {int(false.sum()):,} claims that failed verification count as "
-            f"failed, and {int(waiting.sum()):,} that await it count as open."
+            f"Success means verified success: {_runs(table, false):,} claims that failed verification count as "
+            f"failed, and {_runs(table, waiting):,} that await it count as open."
         )
 
 
@@ -178,9 +183,9 @@ def _note_gaps(table: pd.DataFrame, tally: Tally) -> None:
     if untimed.all():
         tally.notes.append("No run has both a start and an end, or a duration, so only counting is possible.")
     else:
-        if ended := int((untimed & ~live).sum()):
+        if ended := _runs(table, untimed & ~live):
             tally.notes.append(f"{ended:,} ended runs have a missing or backwards time. They count in every rate.")
-        if ageless := int((untimed & (table["phase"] == "running").to_numpy()).sum()):
+        if ageless := _runs(table, untimed & (table["phase"] == "running").to_numpy()):
             tally.notes.append(f"{ageless:,} running runs have no start time, so their age is unknown.")
     if not live.any():
         tally.notes.append("The export has no open runs. If it was filtered to finished ones, hung runs are missing.")

@@ -24,6 +24,8 @@ from .values import labels
 #: Durations are binned so that each edge is this many times the one before: none moves by over 0.5%.
 GROWTH = 1.01
 MAX_CELLS = 5_000_000
+#: Engines' own functions for microseconds since the epoch. Ibis's way is slow on DuckDB and missing on Spark.
+_MICROSECONDS = {"duckdb": "epoch_us", "pyspark": "unix_micros"}
 _ORIGIN = "the database table"
 _GROUPS = ("workflow", "version", "timeout", "weight", "verified")
 
@@ -150,14 +152,18 @@ def _in_seconds(table: Any, names: dict[str, str], groups: list[str], clock: Clo
     return table.select(**columns)
 
 
+def _micros(time: Any) -> Any:
+    """Stands for an engine's own function."""
+
+
 def _epoch(column: Any, name: str, clock: Clock) -> Any:
     if not column.type().is_timestamp():
         raise InputError(f"{_ORIGIN}: column {quoted(name)} is not a timestamp. Cast it in the query.")
     clock.seen.setdefault(column.type().timezone is not None, f"{_ORIGIN}, column {quoted(name)}")
-    # Engines round whole seconds differently, so the fraction is taken off first and put back after.
-    fine = column.get_backend().name != "pyspark"  # which Ibis gives no microseconds
-    fraction = column.microsecond() % 10**6 / 1e6 if fine else column.millisecond() / 1e3
-    seconds = column.truncate("s").epoch_seconds().cast("float64") + fraction
+    if function := _MICROSECONDS.get(column.get_backend().name):
+        seconds = ibis.udf.scalar.builtin(_micros, name=function, signature=((column.type(),), "int64"))(column) / 1e6
+    else:  # engines round whole seconds differently, so the fraction is taken off first and put back after
+        seconds = column.truncate("s").epoch_seconds().cast("float64") + column.microsecond() % 10**6 / 1e6
     first, last = (int(bound.astype("datetime64[s]").astype(int)) for bound in (EARLIEST, LATEST))
     return seconds.between(first, last).ifelse(seconds, ibis.null("float64"))
 

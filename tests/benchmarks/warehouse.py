@@ -31,21 +31,27 @@ COPY (
 """
 ASK = """
 import sys, ibis, survivorship as sv
-table = ibis.duckdb.connect().read_parquet(sys.argv[1])
+engine = ibis.duckdb.connect()
+engine.raw_sql("SET enable_progress_bar = false")
+table = engine.read_parquet(sys.argv[1])
 runs = sv.read_runs(table, columns={"run_id": None} if sys.argv[2] == "trusted" else None)
 print(f"{sv.success_rate(runs).estimate:.4f} from {len(runs.table):,} rows returned")
 """
 
 if __name__ == "__main__":
-    gaps = []
+    gaps = {False: [], True: []}
     for options in FLEETS.values():
         for seed in range(5):
             fleet = simulate(**options, seed=seed)
             both = sv.read_runs(ibis.memtable(fleet.export)), fleet.runs
             rates, medians = [sv.success_rate(r) for r in both], [sv.completion_times(r).median for r in both]
-            gaps.append([abs(rates[0].estimate - rates[1].estimate), abs(medians[0] / medians[1] - 1)])
-    print("Binning moved the estimate, and the median duration, by")
-    print("  at the median: {:.3%}, {:.2%}\n  at most: {:.3%}, {:.2%}".format(*np.median(gaps, 0), *np.max(gaps, 0)))
+            gaps[rates[1].too_early].append(
+                [abs(rates[0].estimate - rates[1].estimate), abs(medians[0] / medians[1] - 1)]
+            )
+    for early, found in gaps.items():
+        middle, most = np.median(found, 0), np.max(found, 0)
+        print(f"{len(found)} exports, too early: {early}. Binning moved the estimate by {middle[0]:.3%}")
+        print(f"(at most {most[0]:.3%}) and the median duration by {middle[1]:.2%} (at most {most[1]:.2%})")
 
     rows = int(sys.argv[2]) if len(sys.argv) > 2 else 100_000_000
     path = Path(sys.argv[1]) / f"warehouse-{rows}.parquet"
