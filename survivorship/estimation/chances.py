@@ -14,31 +14,40 @@ from .tail import Tail
 PRIOR_RUNS = 4
 #: The age of a run that has not started, or whose start is unknown: before everything.
 NOT_STARTED = -1.0
-#: A function of a sample and some open runs (by position among all open runs), with a row for each run.
+#: A function of a sample and some open runs (by position among all open runs). Its last axis is those runs.
 Measure = Callable[[Sample, np.ndarray], np.ndarray]
 
 
-def chances(sample: Sample, ages: np.ndarray, within: np.ndarray | float = np.inf) -> np.ndarray:
-    """For each open run, its chance of success within some more seconds: our guess, at least and at most."""
-    by = ages + within
+def chances(sample: Sample, ages: np.ndarray) -> np.ndarray:
+    """A row for each open run with its chance of success: our guess, at least and at most."""
+    return chances_by(sample, ages, np.full((1, len(ages)), np.inf))[0]
+
+
+def chances_by(sample: Sample, ages: np.ndarray, by: np.ndarray) -> np.ndarray:
+    """`chances` of success by some later ages: one table for each row of `by`."""
 
     def measure(group: Sample, runs: np.ndarray) -> np.ndarray:
         age = ages[runs]
-        oldest, fifth = (_under(tail, group, age, by[runs]) for tail in group.tails)
-        fifth = np.where((age > 2 * group.tails[1].age)[:, None], oldest, fifth)  # the strays themselves
-        guess = (oldest if group.tail is group.tails[0] else fifth)[:, 0]
-        return np.column_stack([guess, np.minimum(oldest, fifth)[:, 1], np.maximum(oldest, fifth)[:, 2]])
+        oldest, fifth = (_under(tail, group, age, by[:, runs]) for tail in group.tails)
+        fifth = np.where(age > 2 * group.tails[1].age, oldest, fifth)  # the strays themselves
+        guess = (oldest if group.tail is group.tails[0] else fifth)[0]
+        return np.array([guess, np.minimum(oldest[1], fifth[1]), np.maximum(oldest[2], fifth[2])])
 
-    found = shrunk(sample, ages, measure).clip(0, 1)
-    return np.column_stack([found[:, 0], found.min(axis=1), found.max(axis=1)])
+    return bounded(np.moveaxis(shrunk(sample, ages, measure), 0, -1))
+
+
+def bounded(chance: np.ndarray) -> np.ndarray:
+    """Chances within 0 and 1, with each guess between its bounds."""
+    chance = chance.clip(0, 1)
+    return np.stack([chance[..., 0], np.fmin.reduce(chance, -1), np.fmax.reduce(chance, -1)], -1)
 
 
 def _under(tail: Tail, sample: Sample, age: np.ndarray, by: np.ndarray) -> np.ndarray:
     """(F(by) - F(age)) / S(age), with three credits for the tail: our guess, none, and the most."""
     table, now = sample.incidence, np.minimum(age, tail.age)
     seen = table.at(sample.successes, np.minimum(by, tail.age)) - table.at(sample.successes, now)
-    credits = tail.successes * tail.arrived(age, by), np.zeros(len(age)), tail.most * (by > tail.age)
-    return divide(seen[:, None] + np.column_stack(credits), table.alive(now)[:, None])
+    credits = tail.successes * tail.arrived(age, by), np.zeros(by.shape), tail.most * (by > tail.age)
+    return divide(seen + np.array(credits), table.alive(now))
 
 
 def time_left(sample: Sample, ages: np.ndarray) -> np.ndarray:
@@ -49,30 +58,30 @@ def time_left(sample: Sample, ages: np.ndarray) -> np.ndarray:
         ending = np.diff(table.curve(group.code < CENSORED), prepend=0.0)
         later = np.searchsorted(table.time, ages[runs], side="right")
         mass, seconds = (np.append(np.cumsum(x[::-1])[::-1], 0.0)[later] for x in (ending, ending * table.time))
-        return (divide(seconds, mass) - ages[runs].clip(0))[:, None]
+        return (divide(seconds, mass) - ages[runs].clip(0))[None]
 
-    return np.where(sample.outlasting(ages) > 0, shrunk(sample, ages, measure)[:, 0].clip(0), np.nan)
+    return np.where(sample.outlasting(ages) > 0, shrunk(sample, ages, measure)[0].clip(0), np.nan)
 
 
 def shrunk(sample: Sample, ages: np.ndarray, measure: Measure) -> np.ndarray:
     """`measure` for every open run: (m * own + 4 * pool) / (m + 4) at each level, from the top down.
 
-    Here m counts the group's ended runs that outlasted the run. With three columns, the last two are
+    Here m counts the group's ended runs that outlasted the run. With three rows, the last two are
     bounds, and a large group's own bounds are never narrowed by the pool.
     """
     runs = np.arange(len(sample.open))
     values = measure(sample, runs)
 
     def descend(parent: Sample, runs: np.ndarray) -> None:
-        for rows, group in parent.groups():
+        for rows, group in sample.top_groups if parent is sample else parent.groups():
             members = runs[np.searchsorted(parent.open, rows[group.open])]
-            if parent is not sample and not values[members].any():
+            if parent is not sample and not values[..., members].any():
                 continue  # their whole workflow gives these runs no chance
             own, pull = measure(group, members), PRIOR_RUNS / (_evidence(group, ages[members]) + PRIOR_RUNS)
-            values[members] = pull[:, None] * values[members] + (1 - pull[:, None]) * own
-            if values.shape[1] == 3 and group.count.sum() >= OWN_STRATUM:
-                values[members, 1] = np.minimum(values[members, 1], own[:, 1])
-                values[members, 2] = np.maximum(values[members, 2], own[:, 2])
+            mixed = pull * values[..., members] + (1 - pull) * own
+            if len(mixed) == 3 and group.count.sum() >= OWN_STRATUM:
+                mixed[1], mixed[2] = np.minimum(mixed[1], own[1]), np.maximum(mixed[2], own[2])
+            values[..., members] = mixed
             descend(group, members)
 
     descend(sample, runs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,11 @@ LOST = 5
 OWN_STRATUM = 30
 #: The tail is read twice: at the oldest age, and at the age that this many runs have reached.
 ENOUGH_AT_RISK = 5
+
+
+def constant(value: float, size: int) -> np.ndarray:
+    """An array of one value that takes no memory."""
+    return np.broadcast_to(value, size)
 
 
 def split(codes: np.ndarray) -> list[np.ndarray]:
@@ -44,19 +49,22 @@ class Sample:
     #: Group codes, from the coarsest grouping to the finest.
     levels: tuple[np.ndarray, ...] = ()
 
-    def take(self, rows: np.ndarray, skip_levels: int = 0) -> Sample:
-        """The sample of some rows."""
-        cluster = None if self.cluster is None else self.cluster[rows]
-        levels = tuple(level[rows] for level in self.levels[skip_levels:])
-        return Sample(
-            self.duration[rows],
-            self.code[rows],
-            self.score[rows],
-            self.count[rows],
-            self.weight[rows],
-            self.start[rows],
-            cluster,
-            levels,
+    def take(self, rows: np.ndarray) -> Sample:
+        """The sample of some rows, by position."""
+
+        def of(values: np.ndarray) -> np.ndarray:
+            return values[rows] if values.strides[0] else values[: len(rows)]
+
+        cluster = None if self.cluster is None else of(self.cluster)
+        duration, code, score, count, weight, start = map(
+            of, (self.duration, self.code, self.score, self.count, self.weight, self.start)
+        )
+        return Sample(duration, code, score, count, weight, start, cluster, tuple(map(of, self.levels)))
+
+    def _group(self, rows: np.ndarray, depth: int) -> Sample:
+        """The sample of a group, with only what its life table needs."""
+        return replace(self, start=constant(np.nan, len(self.code)), cluster=None, levels=self.levels[depth:]).take(
+            rows
         )
 
     @cached_property
@@ -119,40 +127,35 @@ class Sample:
         strays = self.weight[self.duration > fifth.age].sum() / self.incidence.at_risk[0]
         return fifth if fifth.unresolved > strictness * (3 * strays + 10 / self.count.sum()) else oldest
 
-    @cached_property
-    def _members(self) -> tuple[int, list[np.ndarray]]:
-        """The first level that divides these rows, and the rows of each group that has an open run."""
-        for depth, level in enumerate(self.levels, 1):
-            if len(self.open) and (level != level[0]).any():
-                codes, labels = pd.factorize(level)
-                wanted = np.zeros(len(labels), bool)
-                wanted[codes[self.open]] = True
-                rows = np.flatnonzero(wanted[codes])
-                return depth, [rows[part] for part in split((np.cumsum(wanted) - 1)[codes[rows]])]
-        return 0, []
-
-    @cached_property
-    def _large(self) -> list[tuple[np.ndarray, Sample]]:
-        depth, members = self._members
-        return [(rows, self.take(rows, depth)) for rows in members if self.count[rows].sum() >= OWN_STRATUM]
-
     def groups(self) -> Iterator[tuple[np.ndarray, Sample]]:
-        """The rows and sample of each group that has an open run and something to say about it."""
-        depth, members = self._members
-        yield from self._large
-        for rows in members:
-            if self.count[rows].sum() < OWN_STRATUM and (self.code[rows] < CENSORED).any():
-                yield rows, self.take(rows, depth)
+        """At the first level that divides these rows, each group that has an open run and something to go by."""
+        depth = next((d for d, level in enumerate(self.levels, 1) if (level != level[0]).any()), 0)
+        if not depth or not len(self.open):
+            return
+        codes, labels = pd.factorize(self.levels[depth - 1])
+        size, ended = (np.bincount(codes, weights) for weights in (self.count, self.code < CENSORED))
+        wanted = np.zeros(len(labels), bool)
+        wanted[codes[self.open]] = True
+        wanted &= (size >= OWN_STRATUM) | (ended > 0)
+        for rows in split(np.where(wanted, np.cumsum(wanted), 0)[codes])[1:]:
+            yield rows, self._group(rows, depth)
+
+    @cached_property
+    def top_groups(self) -> list[tuple[np.ndarray, Sample]]:
+        """`groups()`, kept. Finer groups are rebuilt when needed, as keeping them would double the memory."""
+        return list(self.groups())
 
     @cached_property
     def strata(self) -> list[tuple[np.ndarray | slice, Sample]]:
         """The large groups that have open runs, and all other rows together."""
-        if not self._large:
+        large = [(rows, group) for rows, group in self.top_groups if group.count.sum() >= OWN_STRATUM]
+        if not large:
             return [(slice(None), self)]
-        rest = np.ones(len(self.code), bool)
-        for rows, _ in self._large:
-            rest[rows] = False
-        return [*self._large, *([(np.flatnonzero(rest), self.take(rest, len(self.levels)))] if rest.any() else [])]
+        left = np.ones(len(self.code), bool)
+        for rows, _ in large:
+            left[rows] = False
+        rest = np.flatnonzero(left)
+        return [*large, *([(rest, self._group(rest, len(self.levels)))] if len(rest) else [])]
 
     @cached_property
     def mass(self) -> np.ndarray:

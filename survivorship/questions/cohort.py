@@ -12,10 +12,10 @@ import pandas as pd
 
 from ..errors import InputError, quoted
 from ..estimation.bursts import Bursts
-from ..estimation.chances import NOT_STARTED, chances
+from ..estimation.chances import NOT_STARTED, bounded, chances
 from ..estimation.incidence import CENSORED
 from ..estimation.intervals import critical, wilson
-from ..estimation.sample import LOST, Sample, split
+from ..estimation.sample import LOST, Sample, constant, split
 from ..progress import progress
 from ..result import NO_LABEL, Grouped, R
 from ..runs import OUTCOMES, PHASES, Runs
@@ -52,14 +52,19 @@ class Cohort:
         limit = 2 * table["timeout"].to_numpy()[open_] if "timeout" in table else np.full(len(open_), np.nan)
         overdue = (age - runs.as_of_doubt > limit) & (phase != UNVERIFIED)
 
-        code, duration, score = (outcome.copy(), table["duration"].to_numpy(copy=True), (outcome == SUCCEEDED) * 1.0)
+        code, duration, score = (
+            outcome.copy(),
+            table["duration"].to_numpy(copy=True),
+            (outcome == SUCCEEDED).view(np.int8),
+        )
         code[open_[overdue | (phase == STOPPING)]] = LOST
         duration[open_[overdue]] = limit[overdue]
-        count = table["count"].to_numpy() if "count" in table else np.ones(len(table))
+        count = table["count"].to_numpy() if "count" in table else constant(1.0, len(table))
         weight = count * table["weight"].to_numpy() if "weight" in table else count
         chance = np.zeros((len(open_), 3))
         if (claims := phase == UNVERIFIED).any():
             chance[claims] = _confirmed(table, weight, count)
+            score = score.astype(float)
             code[open_[claims]], score[open_[claims]] = SUCCEEDED, chance[claims, 0]
         levels = tuple(_codes(table[name]) for name in _LEVELS if name in table)
         cluster = _clusters(table["job_id"]) if "job_id" in table else None
@@ -212,7 +217,7 @@ def _judged(sample: Sample, doubt: float) -> np.ndarray:
     ages = ages_of(sample)
     chance = chances(sample, ages)
     if sample.levels or sample.cluster is not None:  # a plain table gets plain Aalen-Johansen
-        value = sample.score.copy()
+        value = sample.score.astype(float)
         value[sample.open] = chance[:, 0]
         shift = Bursts(sample, value).informed()[sample.open] - chance[:, 0]
         chance = np.where((chance > 0) & (chance < 1), chance + shift[:, None], chance).clip(0, 1)
@@ -221,7 +226,7 @@ def _judged(sample: Sample, doubt: float) -> np.ndarray:
         earlier.duration[sample.open] = (sample.duration[sample.open] - doubt).clip(0)
         other = chances(earlier, ages_of(earlier))
         chance[:, 1], chance[:, 2] = np.minimum(chance, other)[:, 1], np.maximum(chance, other)[:, 2]
-    return np.column_stack([chance[:, 0], chance.min(axis=1), chance.max(axis=1)])
+    return bounded(chance)
 
 
 def _outlived_all(sample: Sample) -> np.ndarray:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 MARGIN = 0.05
 #: The false-alarm rate of a comparison that nobody asked for.
 UNPROMPTED = 0.01
+#: Such a comparison looks at no more than the latest runs of each side.
+PLENTY = 200_000
 #: The recent cohort is the latest tenth of the starts, within these bounds.
 RECENT = 30, 1000
 #: The largest workflows are held constant one by one, and the rest together.
@@ -254,6 +256,14 @@ def comparison_of(
     )
 
 
+def _latest(cohort: Cohort, among: np.ndarray) -> Cohort:
+    rows = np.flatnonzero(among)
+    if len(rows) > PLENTY:
+        start = np.nan_to_num(cohort.sample.start[rows], nan=np.inf)
+        rows = rows[start >= np.partition(start, -PLENTY)[-PLENTY]]
+    return cohort.take(rows)
+
+
 def _recent_and_earlier(cohort: Cohort) -> dict[Any, Cohort]:
     """The latest starts and all before them, or nothing if there are too few for two groups."""
     start = cohort.sample.start
@@ -262,8 +272,8 @@ def _recent_and_earlier(cohort: Cohort) -> dict[Any, Cohort]:
     if len(started) < 2 * size:
         return {}
     cut = np.partition(started, -size)[-size]
-    halves = {"earlier": np.flatnonzero(start < cut), "recent": np.flatnonzero(start >= cut)}
-    return {label: cohort.take(rows) for label, rows in halves.items() if len(rows)}
+    halves = {"earlier": start < cut, "recent": start >= cut}
+    return {label: _latest(cohort, rows) for label, rows in halves.items() if rows.any()}
 
 
 def recent_against_earlier(cohort: Cohort) -> Comparison | None:
@@ -276,17 +286,14 @@ def newest_version(cohort: Cohort) -> Comparison | None:
     """The unprompted check of the newest version: against the one before or, if that says little, all before."""
     if not cohort.has("version"):
         return None
-    codes, labels = pd.factorize(cohort.column("version"))
+    codes, labels = cohort.column("version").codes, cohort.column("version").categories
     first = pd.Series(cohort.sample.start).groupby(codes).min().drop(-1, errors="ignore").dropna()
     if len(first) < 2:
         return None
     previous, newest = first.sort_values(kind="stable").index[-2:]
     baselines = {labels[previous]: codes == previous, "what came before": (codes != newest) & (codes >= 0)}
     for label, rows in baselines.items():
-        groups = {
-            label: cohort.take(np.flatnonzero(rows)),
-            labels[newest]: cohort.take(np.flatnonzero(codes == newest)),
-        }
+        groups = {label: _latest(cohort, rows), labels[newest]: _latest(cohort, codes == newest)}
         found = comparison_of(cohort, "version", groups, alpha=UNPROMPTED)
         if len(first) == 2 or (rows.sum() >= 100 and not np.isnan(found.difference)):
             break

@@ -12,7 +12,7 @@ import pandas as pd
 from ..display import text
 from ..display.text import counted, number
 from ..estimation.bursts import Bursts
-from ..estimation.chances import PRIOR_RUNS, chances
+from ..estimation.chances import PRIOR_RUNS, bounded, chances_by
 from ..estimation.incidence import CENSORED, divide
 from ..estimation.intervals import critical
 from ..progress import progress
@@ -37,13 +37,9 @@ class Outlook:
 
     @cached_property
     def _bursts(self) -> Bursts:
-        value = self.whole.sample.score.copy()
+        value = self.whole.sample.score.astype(float)
         value[self.whole.open] = self.whole.chance[:, 0]
         return Bursts(self.whole.sample, value)
-
-    @cached_property
-    def _plain(self) -> np.ndarray:
-        return chances(self.whole.sample, ages_of(self.whole.sample))
 
     @cached_property
     def _wait(self) -> np.ndarray:
@@ -56,26 +52,27 @@ class Outlook:
             evidence[self._live] = self.whole.sample.outlasting(ages_of(self.whole.sample))
         return evidence + PRIOR_RUNS
 
-    def chance(self, within: float) -> np.ndarray:
-        """Each open run's chance of success within some seconds, with its bounds."""
-        if within not in self._within:
-            sample, chance = self.whole.sample, self.whole.chance.copy()
-            chance[~self._live, :2] = 0.0  # nothing says when a claim will be verified
-            if self._live.any() and not np.isnan(chance).any():
-                ages = ages_of(sample)
-                soon = chances(sample, ages, np.where(ages < 0, within - self._wait - ages, within))
-                part = divide(soon, self._plain).clip(0, 1)
-                part[:, 2] = np.where(self._plain[:, 2] > 0, part[:, 2], 1.0)
-                chance[self._live] *= part
-            self._within[within] = np.column_stack([chance[:, 0], np.fmin.reduce(chance, 1), np.fmax.reduce(chance, 1)])
-        return self._within[within]
+    def prepare(self, horizons: list[float]) -> None:
+        """Work out each open run's chance of success within each of some horizons, in one pass."""
+        if not (new := [within for within in horizons if within not in self._within]):
+            return
+        sample, chance = self.whole.sample, np.tile(self.whole.chance, (len(new), 1, 1))
+        chance[:, ~self._live, :2] = 0.0  # nothing says when a claim will be verified
+        if self._live.any() and not np.isnan(chance).any():
+            ages, ahead = ages_of(sample), np.array([np.inf, *new])[:, None]
+            ever, *soon = chances_by(sample, ages, np.where(ages < 0, ahead - self._wait, ages + ahead).clip(min=ages))
+            part = divide(np.array(soon), ever).clip(0, 1)
+            part[:, ever[:, 2] == 0, 2] = 1.0
+            chance[:, self._live] *= part
+        self._within.update(zip(new, bounded(chance), strict=True))
 
     def predict(self, cohort: Cohort, within: float) -> tuple[float, float, float]:
         """The expected successes among a cohort's open runs, and a 95% prediction interval."""
         rows = cohort.open if cohort.rows is None else cohort.rows[cohort.open]
         mine = np.searchsorted(self.whole.open, rows)
+        self.prepare([within])
         chance, weight, count = (
-            self.chance(within)[mine],
+            self._within[within][mine],
             self.whole.sample.weight[rows],
             self.whole.sample.count[rows],
         )
@@ -130,6 +127,7 @@ class Forecast(Result):
         ] + ["Some only await verification, and nothing says when that will come."] * bool(claims.any())
 
     def _at(self, horizons: list[float]) -> pd.DataFrame:
+        self._outlook.prepare(horizons)
         rows = [(within, *self._outlook.predict(self._cohort, within)) for within in horizons]
         return pd.DataFrame(rows, columns=["within", "expected", "low", "high"])
 

@@ -192,8 +192,10 @@ def _timeouts(cohort: Cohort) -> Result | None:
     advice = timeouts_of(cohort)
     if not (advice.mixed and cohort.has("workflow")):
         return None if np.isnan(advice.recommended) else advice
-    largest = sorted(cohort.groups("workflow").items(), key=lambda item: -item[1].sample.total)[:5]
-    groups = {label: found for label, group in largest if not np.isnan((found := timeouts_of(group)).recommended)}
+    workflow, groups = cohort.column("workflow"), {}
+    for label in workflow.value_counts().nlargest(5).loc[lambda runs: runs > 0].index:
+        if not np.isnan((found := timeouts_of(cohort.take(np.flatnonzero(workflow == label)))).recommended):
+            groups[label] = found
     return Grouped(by="workflow", groups=groups, **cohort.footer()) if groups else None
 
 

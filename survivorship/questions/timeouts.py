@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..display.text import duration, percent
 from ..errors import InputError
-from ..estimation.extrapolation import finishing_later
+from ..estimation.extrapolation import PastTheLimit
 from ..estimation.tail import tail_at
 from ..reading.values import parse_seconds
 from ..result import Grouped, Result, jsonable
@@ -57,22 +57,21 @@ class _Limits:
         lost = (lengths.mass[lengths.time > limit].sum() + lengths.beyond) / ((lengths.seen + lengths.beyond) or np.nan)
         return float(lost), float((weight * (self.ran - limit).clip(0)).sum() / ((weight * self.ran).sum() or np.nan))
 
-    def gained(self, limits: np.ndarray) -> np.ndarray:
-        """For limits above the present one, the least and the most that successes would grow by."""
-        sample, timed = self.sample, ~np.isnan(self.sample.duration)
-        finished = (sample.code < TIMED_OUT)[timed]
-        fits = finishing_later(sample.duration[timed], finished, sample.weight[timed], self.present, limits)
-        tail = tail_at(sample.incidence, sample.successes, self.present * 0.99)
-        cut = sample.mass[self.cut].sum()
+    def gains(self, limits: np.ndarray) -> Callable[[], np.ndarray] | None:
+        """For limits above the present one, a way to get the least and the most that successes would grow by.
+
+        Fitting is slow and often not needed, so it is put off, holding on to no array of runs.
+        """
+        if not (len(limits) and self.cut.any() and len(self.successes.time) >= 5):
+            return None
+        sample, timed, seen = self.sample, ~np.isnan(self.sample.duration), self.successes.seen
+        finished = sample.code < TIMED_OUT
+        fits = PastTheLimit(sample.duration[timed], finished[timed], sample.weight[timed], self.present)
+        tail, cut = tail_at(sample.incidence, sample.successes, self.present * 0.99), sample.mass[self.cut].sum()
         # The fits take every timed-out run to be slow. The tail rule allows that some are hung.
         alive = min(tail.alive / cut, 1.0) * tail.arrived(np.zeros(len(limits)), limits)
-        success = (
-            tail.successes / tail.alive
-            if tail.alive
-            else self.successes.seen / sample.mass[sample.code < TIMED_OUT].sum()
-        )
-        gains = np.vstack([fits, alive / 2, alive]) * cut * success / self.successes.seen
-        return np.column_stack([gains.min(axis=0), gains.max(axis=0)])
+        success = tail.successes / tail.alive if tail.alive else seen / sample.mass[finished].sum()
+        return lambda: np.quantile([*fits.finishing(limits), alive / 2, alive], [0, 1], axis=0).T * cut * success / seen
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -87,23 +86,17 @@ class Timeouts(Result):
     time_saved: float
     #: Whether these runs are under more than one limit.
     mixed: bool
-    _limits: _Limits
-    _candidates: list[float]
+    _observed: pd.DataFrame
+    _gains: Callable[[], np.ndarray] | None
 
     formats = dict.fromkeys(("successes_lost", "time_saved", "gain_low", "gain_high"), percent) | {"limit": duration}
     headline = {"recommended": duration, "present": duration, "successes_lost": percent, "time_saved": percent}
 
     @cached_property
     def _frame(self) -> pd.DataFrame:
-        limits = np.array(self._candidates)
-        frame = pd.DataFrame(
-            [(x, *self._limits.observed(x)) for x in limits], columns=["limit", "successes_lost", "time_saved"]
-        )
-        frame["extrapolated"] = higher = limits > self.present * 1.001
-        if higher.any():
-            frame.loc[higher, ["successes_lost", "time_saved"]] = np.nan
-            known = self._limits.cut.any() and len(self._limits.successes.time) >= 5
-            frame.loc[higher, ["gain_low", "gain_high"]] = self._limits.gained(limits[higher]) if known else np.nan
+        frame = self._observed.copy()
+        if (higher := frame["extrapolated"]).any():
+            frame.loc[higher, ["gain_low", "gain_high"]] = self._gains() if self._gains else np.nan
         return frame
 
     def to_frame(self) -> pd.DataFrame:
@@ -166,16 +159,19 @@ def timeouts_of(cohort: Cohort, candidates: list[float] | None = None) -> Timeou
         marks = [lengths.quantile(q) for q in (0.5, 0.9, 0.95, 0.99)] + [2 * recommended]
         candidates = [_rounded_up(mark) for mark in marks if mark <= np.fmin(present, np.inf)]
         candidates += [present * factor for factor in (1.5, 2, 4) if limits.cut.any()]
-    candidates = sorted({limit for limit in (*candidates, present, recommended) if not np.isnan(limit)})
-    lost, saved = (np.nan, np.nan) if np.isnan(recommended) or recommended > present else limits.observed(recommended)
+    tried = np.unique([limit for limit in (*candidates, present, recommended) if not np.isnan(limit)])
+    higher, unknown = tried > present * 1.001, (np.nan, np.nan)
+    effects = {limit: unknown if high else limits.observed(limit) for limit, high in zip(tried, higher, strict=True)}
+    frame = pd.DataFrame([(x, *effects[x]) for x in tried], columns=["limit", "successes_lost", "time_saved"])
+    lost, saved = effects.get(recommended, unknown)
     return Timeouts(
         recommended=recommended,
         present=present,
         successes_lost=lost,
         time_saved=saved,
         mixed=limits.mixed,
-        _limits=limits,
-        _candidates=candidates,
+        _observed=frame.assign(extrapolated=higher),
+        _gains=limits.gains(tried[higher]),
         **cohort.footer(),
     )
 
