@@ -108,7 +108,12 @@ EXERCISES: dict[str, Exercise | Callable[[Any], Exercise]] = {
         30 / 48,
         "Runs G, I and J outlasted it, with 12, 18 and 18 points of weight, and 30 of those 48 succeeded.",
         "Divide the weight of the successes after that age by all the weight after it.",
-        {0.3: "Divide by the share that is still going.", 0.52: "That is a new run's chance."},
+        {
+            0.3: "Divide by the share that is still going.",
+            0.52: "That is a new run's chance.",
+            2 / 3: "That counts the ended runs equally. Their weights differ.",
+            0.5: "That counts H as lost. It has passed its weight on.",
+        },
     ),
     "3.2": Exercise(
         "terminal",
@@ -145,7 +150,10 @@ EXERCISES: dict[str, Exercise | Callable[[Any], Exercise]] = {
         -0.131,
         "The interval lies wholly below zero, and the naive rate hardly moved.",
         "Compare the fleet by version, and read .difference.",
-        {0.131: "Mind the sign: it is the new version minus the old."},
+        {
+            0.131: "Mind the sign: it is the new version minus the old.",
+            -0.137: "That is the recent runs against the earlier ones. Give by= to compare versions.",
+        },
     ),
     "6.1": Exercise(
         2048,
@@ -179,7 +187,7 @@ EXERCISES: dict[str, Exercise | Callable[[Any], Exercise]] = {
     ),
     "8.2": lambda runs: Exercise(
         rate_of(Cohort.of(runs)).started,
-        "No recorded run can bring the rate below this.",
+        "That is the started rate. The open runs can only add to it.",
         "Divide the successes by all runs, open ones included. With sampling, use the weights.",
         tolerance=0.001,
     ),

@@ -66,7 +66,8 @@ def lines(shares: pd.DataFrame, title: str, xlabel: str, ylabel: str = "Share of
         colour, dashes = _LOOKS.get(name, (OURS, "-"))
         ax.plot(list(shares.index), column.to_numpy(), dashes, color=colour, marker="o", ms=4, label=name)
     style.percent_axis(ax.yaxis)
-    style.legend(ax, columns=5)
+    if len(shares.columns) > 1:
+        style.legend(ax, columns=5)
     return ax
 
 
@@ -82,7 +83,7 @@ def changes(trials: pd.DataFrame, title: str, truth: float) -> Axes:
 def pile_up(needed: pd.Series, cap: int) -> Axes:
     """The tokens that a log would show under `cap`, against those that the calls need."""
     stopped = needed > cap
-    title = f"A cap of {cap:,} stops {stopped.mean():.0%} of calls, and the log shows them all at the cap"
+    title = f"{stopped.mean():.0%} of calls pile up at a cap of {cap:,}"
     ax = style.axes(None, title, "Output tokens", "Calls", 3.6)
     edges = np.arange(0, 16_385, 256).tolist()
     logged = [needed[~stopped], np.full(stopped.sum(), cap - 1)]
