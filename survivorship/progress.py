@@ -1,9 +1,9 @@
-"""A spinner for work that turns out to be slow."""
+"""A running clock for work that turns out to be slow."""
 
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 _PATIENCE = 3.0
 _shown = threading.Lock()
@@ -12,25 +12,38 @@ _shown = threading.Lock()
 @contextmanager
 def progress(task: str) -> Iterator[None]:
     """Show `task` and the time spent, on a terminal or in Jupyter, once it has lasted a few seconds."""
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    if not watched or not _shown.acquire(blocking=False):
+    in_jupyter = "ipykernel" in sys.modules
+    if not (in_jupyter or sys.stderr.isatty()) or not _shown.acquire(blocking=False):
         yield
         return
+    done = threading.Event()
 
-    def show() -> None:
-        from rich.console import Console
-        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+    def watch() -> None:
+        if not done.wait(_PATIENCE):
+            show, seconds = _in_cell() if in_jupyter else _on_terminal, _PATIENCE
+            while not done.is_set():
+                show(f"{task}... {seconds:.0f} s")
+                done.wait(1)
+                seconds += 1
+            show("")
 
-        columns = SpinnerColumn(), TextColumn(task), TimeElapsedColumn()
-        display = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-        stack.enter_context(display).add_task(task)
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+        _shown.release()
 
-    with ExitStack() as stack:
-        stack.callback(_shown.release)
-        timer = threading.Timer(_PATIENCE, show)
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-            timer.join()
+
+def _on_terminal(line: str) -> None:
+    print(f"\r{line:40}\r", end="", file=sys.stderr, flush=True)
+
+
+def _in_cell() -> Callable[[str], None]:
+    """HTML alone, so that a slow machine adds no text to a notebook's outputs."""
+    from IPython.display import display
+
+    cell = display({"text/html": ""}, raw=True, display_id=True)
+    return lambda line: cell.update({"text/html": line}, raw=True)

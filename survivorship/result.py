@@ -7,6 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -50,6 +51,8 @@ class Result(ABC):
     formats: ClassVar[Mapping[str, text.Format]] = {}
     #: The attributes that stand for this answer in a table of groups. The first is plotted.
     headline: ClassVar[Mapping[str, text.Format]] = {}
+    #: What that first attribute is called on an axis.
+    quantity: ClassVar[str] = ""
 
     @abstractmethod
     def sentences(self) -> list[str]:
@@ -135,7 +138,7 @@ class Grouped(Result, Mapping[Any, R], Generic[R]):
         from .display import plots
 
         name, write = next(iter(self._headline.items()))
-        return plots.groups(self.to_frame(), name, write, ax)
+        return plots.groups(self.to_frame(), name, next(iter(self.values())).quantity, write, ax)
 
 
 def without_footer(result: Result) -> dict[str, Any]:
@@ -151,6 +154,6 @@ def ratio(top: float, bottom: float) -> float:
 
 def share(value: float, name: str) -> float:
     """Check an argument that must lie strictly between 0 and 1."""
-    if not isinstance(value, int | float) or not 0 < value < 1:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise InputError(f"{name} must be a fraction between 0 and 1, such as 0.95, not {quoted(value)}.")
     return value

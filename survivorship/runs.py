@@ -42,10 +42,9 @@ class Runs:
         return sum(self.counts.values())
 
     def __repr__(self) -> str:
-        counts = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in self.counts.items() if n)
-        when = "" if self.as_of is None else f" as of {text.moment(self.as_of)}"
+        when = "" if self.as_of is None else f", as of {text.moment(self.as_of)}"
         notes = [f"Note: {text.printable(note)}" for note in self.notes]
-        return "\n".join([f"{text.counted(len(self), 'run')}{when}: {counts}", *notes])
+        return "\n".join([text.tallied(self.counts, "run") + when, *notes])
 
     @property
     def counts(self) -> dict[str, int]:

@@ -62,7 +62,7 @@ def test_a_killed_process_leaves_an_open_run(tmp_path):
         agent.kill()
     runs = sv.read_runs(tmp_path / "spans")
     assert runs.table.sort_values("started_at").outcome.tolist() == ["succeeded", "succeeded", "failed", "open"]
-    assert "1 of 4 traces have no root" in runs.notes[1]
+    assert "1 of 4 traces have no root" in repr(runs)
     assert sv.read_calls(tmp_path / "spans").table.output_tokens.tolist() == [40] * 4
     assert MARKER not in runs.table.to_csv()
 
@@ -201,3 +201,52 @@ def test_a_yes_no_column_of_the_users_own():
         pd.DataFrame({"status": "ok", "Human": np.repeat(["Yes", "no"], [1, 3])}), columns={"takeover": "human"}
     )
     assert sv.failures(runs).flags.loc[0, ["column", "rate"]].tolist() == ["takeover", 0.25]
+
+
+def test_hung_traces_stay_with_their_version(tmp_path):
+    spans = []
+    for i in range(200):
+        about = {"gen_ai.agent.name": "helper", "gen_ai.agent.version": f"v{1 + i // 100}"}
+        spans.append(span(f"a{i}", "c1", "b1", 300 * i, 300 * i + 5))
+        if i < 100 or i % 2 == 0:
+            spans.append(span(f"a{i}", "b1", "", 300 * i, 300 * i + 30, about))
+    runs = sv.read_runs(otlp(tmp_path, *spans))
+    assert sv.compare(runs, by="version").verdict == "worse"
+    assert sv.success_rate(runs, by="workflow")["helper"].estimate == pytest.approx(0.75, abs=0.01)
+
+
+def test_unlabelled_open_runs_are_judged_by_the_pool():
+    runs = runs_of(*[("ok", 600, 1)] * 150, *[("running", 300, None)] * 50, workflow=["a", "b"] * 75 + [None] * 50)
+    rate = sv.success_rate(runs)
+    assert (rate.estimate, rate.stuck, rate.too_early) == (0.75, 50, False)
+    assert rate.high - rate.low == pytest.approx(0.12, abs=0.01)
+
+
+def test_the_deciding_span(tmp_path):
+    agent = {"gen_ai.operation.name": "invoke_agent"}
+    spans = [span("aa", "a1", end=1), span("aa", "a2", "a1", end=500, attributes=agent, status={"code": 2})]
+    spans += [
+        span("bb", "b1", status={"code": 2}),
+        span("bb", "b2", "b1", attributes={"error.type": "Timeout"}, status={"code": 2}),
+    ]
+    table = sv.read_runs(otlp(tmp_path, *spans)).table
+    assert table[["outcome", "duration"]].to_numpy().tolist() == [["failed", 500], ["failed", 5]]
+
+
+def test_waiting_claims_are_judged_by_their_own_version():
+    verified = [True] * 950 + [False] * 50 + [True] * 24 + [False] * 56 + [None] * 920
+    runs = runs_of(
+        *[("ok", 90, 1)] * 1000, *[("ok", 9, 1)] * 1000, verified=verified, version=np.repeat(["a", "b"], 1000)
+    )
+    rate = sv.success_rate(runs, by="version")["b"]
+    assert rate.low < 0.3 < rate.high < 0.5
+    assert sv.compare(runs, by="version").verdict == "worse"
+
+
+def test_retries_are_not_guessed():
+    rows = [("failed", 9, 1), ("ok", 7, 1), ("ok", 5, 1), ("failed", 3, 1)]
+    with pytest.raises(sv.InputError, match="which attempts belong"):
+        sv.retries(runs_of(*rows, attempt=[1, 2, 1, 1]))
+    assert sv.retries(runs_of(*rows, job_id="nightly")).per_job == pytest.approx(2 / 3)
+    switched = runs_of(*rows, job_id=list("aabc"), attempt=[1, 2, 1, 1], model=["small", "large", "small", "small"])
+    assert sv.retries(switched, by="model")["small"].rescued == 1

@@ -1,6 +1,7 @@
 """Rows that are not clean, the options of `read_runs`, and rewinding."""
 
 import json
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -153,3 +154,47 @@ def test_rewinding_leaks_nothing_from_the_future():
 def test_a_bad_moment_is_refused(moment):
     with pytest.raises(sv.InputError):
         sv.read_runs(sv.example("ledger"), as_of=moment)
+
+
+@pytest.mark.parametrize("verdicts", [["SUCCESS", "FAILURE", "UNSTABLE"], ["success", "failure", None]])
+def test_an_unknown_verdict_is_never_a_success(verdicts):
+    with pytest.raises(sv.InputError, match="unknown"):
+        sv.read_runs(pd.DataFrame({"status": "completed", "result": verdicts}))
+
+
+def test_a_true_or_false_verdict():
+    assert sv.read_runs(pd.DataFrame({"status": "done", "result": [True, False, False]})).counts["failed"] == 2
+
+
+def test_a_row_with_no_status_is_not_an_empty_row(tmp_path):
+    text = "name,status,blocked\na,ok,0\nb,,0\n,,\nc,blocked,1\n"
+    for source in (written(tmp_path, text), pd.read_csv(written(tmp_path, text))):
+        with pytest.raises(sv.InputError, match=r"\(blank\), 'blocked'"):
+            sv.read_runs(source)
+        assert len(sv.read_runs(source, statuses={"": "open", "blocked": "open"})) == 3
+
+
+def test_a_planned_start_does_not_move_as_of():
+    runs = sv.read_runs(export(("ok", 9, 9), ("running", 1, None), ("pending", -3000, None)))
+    assert (runs.as_of, runs.table.phase[2]) == (NOON, "queued")
+
+
+def test_a_duration_beats_dates_with_no_time():
+    days = {"start_date": "2026-10-19", "end_date": "2026-10-19"}
+    assert set(sv.read_runs(pd.DataFrame({"status": ["ok"] * 3, "runtime": 300} | days)).table.duration) == {300}
+
+
+def test_a_job_id_alone_identifies_repeats():
+    rows = export(*[("ok", 9 + i, 1) for i in range(5)]).rename(columns={"run_id": "job_id", "status": "state"})
+    assert len(sv.read_runs([rows, rows[:2]])) == 5
+    assert len(sv.read_runs(rows.assign(job_id="etl.1", started_at=NOON))) == 5
+
+
+def test_a_timeout_in_the_wrong_unit_makes_no_run_stuck():
+    runs = runs_of(*[("ok", 60, 10)] * 9, ("running", 5, None), timeout=30)
+    assert sv.success_rate(runs).estimate == 1 and "timeout is ignored" in runs.notes[0]
+
+
+def test_ids_of_any_type(tmp_path):
+    rows = export(("ok", 9, 1), ("ok", 8, 1)).assign(run_id=[uuid.UUID(int=1), uuid.UUID(int=2)])
+    assert sv.read_runs(rows).table.run_id[1] == str(uuid.UUID(int=2))

@@ -163,3 +163,36 @@ def test_langsmith(tmp_path):
     runs = read(tmp_path, {"runs": rows, "cursors": {"next": None}})
     assert runs.table.outcome.tolist() == ["succeeded", "failed", "open"]
     assert "private" not in runs.table.to_csv() and "partial" not in notes(runs)
+
+
+def test_temporal_keeps_a_history_that_begins_with_a_batch(tmp_path):
+    batch = [
+        workflow(f"w{i}", *(("Running", at(18, 9, i)) if i % 5 == 0 else ("Completed", at(18, 9, i), at(18, 11, i))))
+        for i in range(50)
+    ]
+    assert len(read(tmp_path, [*batch, workflow("later", "Completed", at(19, 12), at(19, 14))])) == 51
+
+
+def test_two_slurm_snapshots_count_each_task_once(tmp_path):
+    header = "JobID|State|Start|End|ElapsedRaw\n"
+    before = written(tmp_path, header + "5_[1-4]|PENDING|Unknown|Unknown|0\n", "before")
+    after = written(tmp_path, header + f"5_1|COMPLETED|{at(19)}|{at(19, 10)}|3600\n5_[2-4]|PENDING|Unknown|Unknown|0\n")
+    assert sv.read_runs([before, after]).counts == {
+        "succeeded": 1,
+        "failed": 0,
+        "timed_out": 0,
+        "aborted": 0,
+        "open": 3,
+    }
+
+
+def test_a_flattened_export_is_recognised():
+    assert sv.read_runs(pd.json_normalize([job("a", 19, COMPLETE), job("b", 19)])).table.outcome.tolist() == [
+        "succeeded",
+        "open",
+    ]
+
+
+def test_a_table_that_only_resembles_a_system(tmp_path):
+    runs = sv.read_runs(written(tmp_path, f"job_id,state,start,end\n1.1,failed,{at(19)},{at(19, 10)}\n"))
+    assert len(runs) == 1 and "Slurm" not in notes(runs)

@@ -179,3 +179,38 @@ def test_the_bundled_log():
 def test_when_nothing_finished_no_cap_is_invented():
     budget = sv.token_budget(sv.read_calls([chat("length", reasoning="x")] * 9))
     assert np.isnan(budget.cap) and str(budget).startswith("No cap")
+
+
+def test_a_small_log_does_not_pin_down_a_high_quantile():
+    truth, held = np.exp(7 + 0.7 * 2.326), 0
+    for seed in range(30):
+        log = pd.DataFrame(
+            {"output_tokens": np.random.default_rng(seed).lognormal(7, 0.7, 30).round(), "finish_reason": "stop"}
+        )
+        low, high = sv.token_budget(sv.read_calls(log)).interval(0.99)
+        held += low <= truth and not high < truth
+    assert held >= 27
+
+
+def test_flat_logs_as_people_keep_them():
+    apart = pd.DataFrame(
+        {"output_tokens": [50, 0], "reasoning_tokens": [900, 2000], "finish_reason": ["STOP", "MAX_TOKENS"]}
+    )
+    assert sv.read_calls(apart).table[["kind", "output_tokens"]].to_numpy().tolist() == [
+        ["answer", 950],
+        ["budget_exhausted", 2000],
+    ]
+    assert sv.read_calls(pd.DataFrame({"output_tokens": [30], "error": ["timeout"]})).table.kind[0] == "error"
+    assert sv.read_calls(pd.json_normalize([chat("stop", 7, content="x")])).table.output_tokens[0] == 7
+
+
+def test_several_unlogged_caps():
+    needed, caps = np.random.default_rng(0).lognormal(7, 0.8, 900).round(), np.repeat([1000, 2000, 4000], 300)
+    calls = sv.read_calls(pd.DataFrame({"output_tokens": np.minimum(needed, caps)}))
+    assert calls.table.capped.sum() == pytest.approx((needed > caps).sum(), abs=2)
+
+
+def test_repeated_and_missing_responses():
+    log = [{"response": chat("stop", content="x") | {"id": f"c{i}"}} for i in range(20)]
+    calls = sv.read_calls([*log, *log[:5], {"response": None, "error_class": "timeout"}])
+    assert calls.notes[0].startswith("26 rows in = 21 calls + 5 repeats") and calls.table.kind.iloc[-1] == "error"

@@ -45,21 +45,23 @@ def rates(values: Mapping[str, float], interval: tuple[float, float], title: str
     return ax
 
 
-def groups(frame: pd.DataFrame, name: str, write: text.Format, ax: Axes | None, title: str | None = None) -> Axes:
+def groups(
+    frame: pd.DataFrame, name: str, what: str, write: text.Format, ax: Axes | None, title: str | None = None
+) -> Axes:
     """One figure for each label in the first column, with `low` and `high` if it has them."""
-    labels, by, what = frame.iloc[:, 0], str(frame.columns[0]), name.replace("_", " ")
+    labels, by = frame.iloc[:, 0], str(frame.columns[0])
     frame = frame.iloc[:, 1:].astype({name: float})
     known = frame[name].dropna()
     if title is None and len(known):
         least, most = (f"{write(known[i])} for {text.label(labels[i], 24)}" for i in (known.idxmin(), known.idxmax()))
-        title = f"{what.capitalize()}: from {least} to {most}"
+        title = f"{what}: from {least} to {most}"
     if len(frame) > MAX_ROWS:
         ranked = frame[name].sort_values(na_position="first").index
         frame, by = (
             frame.loc[[*ranked[: MAX_ROWS // 2], *ranked[-MAX_ROWS // 2 :]]],
             f"{by}: the extremes of {len(frame):,}",
         )
-    ax = _rows(ax, labels[frame.index], title or f"No {what} yet", what.capitalize(), by)
+    ax = _rows(ax, labels[frame.index], title or f"{what}: none yet", what, by)
     _bars(ax, frame[name].to_numpy(), frame.get("high", frame[name]), OURS, write)
     if "high" in frame:
         ax.hlines(range(len(frame)), frame["low"], frame["high"], color=INK, lw=1.4)

@@ -46,7 +46,10 @@ def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str, height: float = 
 
         _, ax = pyplot.subplots(figsize=(SIZE[0], height), layout="constrained")
     inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
-    lines = textwrap.fill(text.printable(title), max(24, int(inches * 11 - 0.6 * max(margin - 6, 0))))
+    title, room = text.printable(title), max(24, int(inches * 11 - 0.6 * max(margin - 6, 0)))
+    fewest = len(textwrap.wrap(title, room))
+    even = next(width for width in range(min(24, room), room + 1) if len(textwrap.wrap(title, width)) <= fewest)
+    lines = textwrap.fill(title, even)  # lines of like length leave no word alone
     ax.set_title(lines.replace("$", r"\$"), loc="left", fontsize=11, fontweight="bold", color=INK)
     ax.set(xlabel=literal(xlabel, 90), ylabel=literal(ylabel, 60))
     ax.spines[["top", "right"]].set_visible(False)

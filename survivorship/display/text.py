@@ -53,6 +53,12 @@ def counted(n: float, noun: str) -> str:
     return f"{number(n)} {noun}{'' if n == 1 else 'es' if noun.endswith('ss') else 's'}"
 
 
+def tallied(counts: Mapping[str, int], noun: str) -> str:
+    """`3 runs: 2 succeeded, 1 timed out`."""
+    parts = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n)
+    return f"{counted(sum(counts.values()), noun)}: {parts}"
+
+
 def moment(time: pd.Timestamp) -> str:
     """A time to the second, with its zone."""
     return f"{time:%Y-%m-%d %H:%M:%S %Z}".strip()
@@ -90,14 +96,16 @@ def formatted(frame: pd.DataFrame, formats: Mapping[str, Format]) -> pd.DataFram
     return pd.DataFrame(zip(*cells, strict=True), columns=names, dtype=object)
 
 
+def _width(cell: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in cell)
+
+
 def table(cells: pd.DataFrame) -> str:
     """Formatted cells as aligned columns: the first to the left, the rest to the right."""
-    from rich.cells import cell_len
-
     rows = [list(cells.columns), *cells.to_numpy().tolist()]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
         lines.append("  ".join([row[0] + gaps[0], *(g + c for g, c in zip(gaps[1:], row[1:], strict=True))]))
     return "\n".join(lines)

@@ -136,7 +136,7 @@ class Sample:
         size, ended = (np.bincount(codes, weights) for weights in (self.count, self.code < CENSORED))
         wanted = np.zeros(len(labels), bool)
         wanted[codes[self.open]] = True
-        wanted &= (size >= OWN_STRATUM) | (ended > 0)
+        wanted &= ((size >= OWN_STRATUM) & (labels >= 0)) | (ended > 0)  # a label below zero is a missing one
         for rows in split(np.where(wanted, np.cumsum(wanted), 0)[codes])[1:]:
             yield rows, self._group(rows, depth)
 
@@ -194,8 +194,8 @@ class Sample:
         sampled = np.ptp(self.weight / self.count) > 0
         return min(share * (1 - share) / variance, np.inf if sampled else worth)
 
-    def influence(self, share: float) -> np.ndarray:
-        """Each row's influence on `share`, the share that will ever succeed, stratum by stratum."""
+    def influence(self, share: float, chance: np.ndarray) -> np.ndarray:
+        """Each row's influence on `share`, the share that will ever succeed, given the censored rows' chances."""
         influence = np.empty(len(self.code))
         for rows, stratum in self.strata:
             if len(stratum.open) and stratum.incidence.events.any():
@@ -204,5 +204,7 @@ class Sample:
                 within = table.influence(stratum.score, own, tail.age) * stratum.total
                 influence[rows] = within + stratum.weight * (own - share)
             else:
-                influence[rows] = stratum.weight * (stratum.score - share) * (stratum.code != CENSORED)
+                influence[rows] = stratum.weight * (stratum.score - share)
+                unjudged = np.arange(len(self.code))[rows][stratum.open] if len(stratum.open) else stratum.open
+                influence[unjudged] += self.weight[unjudged] * chance[np.searchsorted(self.open, unjudged)]
         return influence / self.total

@@ -36,6 +36,7 @@ class Backtest(Result):
         "bias": text.points,
         "method": lambda name: name.replace("_", " "),
     }
+    quantity = "Mean miss of the estimate"
     headline = {"error": text.percent, "best": text.label}
 
     def to_frame(self) -> pd.DataFrame:
@@ -51,10 +52,10 @@ class Backtest(Result):
                 f"There is too little history to back-test: that needs {MIN_RUNS} runs whose outcomes are now known."
             ]
         errors = 100 * self.to_frame().set_index("method")["error"]
+        others = [f"the {name} rate by {errors[name]:.2f}" for name in ("naive", "started") if errors[name] >= 0]
         lines = [
             f"Rewound to {text.counted(len(self.moments), 'moment')}, the estimate missed by {errors['estimate']:.2f} "
-            f"points on average, the naive rate by {errors['naive']:.2f} "
-            f"and the started rate by {errors['started']:.2f}."
+            f"points on average, {' and '.join(others)}."
         ]
         if self.best != "estimate":
             lines.append(f"The {self.best.replace('_', ' ')} rate did best here, missing by {errors[self.best]:.2f}.")

@@ -12,8 +12,8 @@ import pandas as pd
 
 from ..errors import InputError, quoted
 from ..estimation.bursts import Bursts
-from ..estimation.chances import NOT_STARTED, bounded, chances
-from ..estimation.incidence import CENSORED
+from ..estimation.chances import NOT_STARTED, PRIOR_RUNS, bounded, chances
+from ..estimation.incidence import CENSORED, divide
 from ..estimation.intervals import critical, wilson
 from ..estimation.sample import LOST, Sample, constant, split
 from ..progress import progress
@@ -61,12 +61,12 @@ class Cohort:
         duration[open_[overdue]] = limit[overdue]
         count = table["count"].to_numpy() if "count" in table else constant(1.0, len(table))
         weight = count * table["weight"].to_numpy() if "weight" in table else count
+        levels = tuple(_codes(table[name]) for name in _LEVELS if name in table)
         chance = np.zeros((len(open_), 3))
         if (claims := phase == UNVERIFIED).any():
-            chance[claims] = _confirmed(table, weight, count)
+            chance[claims] = _confirmed(table, open_[claims], levels, weight, count)
             score = score.astype(float)
             code[open_[claims]], score[open_[claims]] = SUCCEEDED, chance[claims, 0]
-        levels = tuple(_codes(table[name]) for name in _LEVELS if name in table)
         cluster = _clusters(table["job_id"]) if "job_id" in table else None
         sample = Sample(duration, code, score, count, weight, seconds(table["started_at"]), cluster, levels)
 
@@ -103,14 +103,17 @@ class Cohort:
         ids = self.column("run_id", rows).to_numpy(object, na_value=None)
         return [f"row {place + 1}" if name is None else name for name, place in zip(ids, places, strict=True)]
 
-    def groups(self, by: str) -> dict[Any, Cohort]:
-        """A cohort for each label of a column, in order of first start. Unlabelled runs form one too."""
+    def groups(self, by: str, labelled_as: np.ndarray | None = None) -> dict[Any, Cohort]:
+        """A cohort for each label of a column, in order of first start. Unlabelled runs form one too.
+
+        With `labelled_as`, each run takes the label of the run at that position.
+        """
         if not isinstance(by, str) or by not in self.runs.table:
             raise InputError(
                 f"There is no column {quoted(by)} to group by. These runs have: {', '.join(self.runs.table)}. "
                 f"To keep another, read with columns={{{quoted(by)}: {quoted(by)}}}."
             )
-        codes, labels = pd.factorize(self.column(by), use_na_sentinel=False)
+        codes, labels = pd.Series(self.column(by, labelled_as)).factorize(use_na_sentinel=False)
         names = [NO_LABEL if pd.isna(label) else label for label in labels.tolist()]
         members = split(codes)
         first = [np.fmin.reduce(self.sample.start[rows], initial=np.inf) for rows in members]
@@ -133,7 +136,10 @@ class Cohort:
     @cached_property
     def effective_size(self) -> float:
         share = float(self.successes[0])
-        return 0.0 if np.isnan(share) else self.sample.effective_size(share, self.sample.influence(share))
+        if np.isnan(share):
+            return 0.0
+        chance = self.chance[self.sample.code[self.open] == CENSORED, 0]
+        return self.sample.effective_size(share, self.sample.influence(share, chance))
 
     @cached_property
     def interval(self) -> tuple[float, float]:
@@ -201,16 +207,28 @@ def _clusters(jobs: pd.Series) -> np.ndarray:
     return codes
 
 
-def _confirmed(table: pd.DataFrame, weight: np.ndarray, count: np.ndarray) -> tuple[float, float, float]:
-    """The chance that a claim will pass verification, with its bounds."""
+def _confirmed(
+    table: pd.DataFrame, claims: np.ndarray, levels: tuple[np.ndarray, ...], weight: np.ndarray, count: np.ndarray
+) -> np.ndarray:
+    """The chance that each waiting claim passes verification, with its bounds, shrunk like any other."""
     checked = table["verified"].notna().to_numpy() if "verified" in table else np.zeros(len(table), bool)
     passed = (table["outcome"] == "succeeded").to_numpy()
-    if checked.any():
-        share = float(np.average(passed[checked], weights=weight[checked]))
-        return share, *wilson(share, count[checked].sum(), critical())
-    # End states do not say which failures were once claims, so take them all to be, and keep the bounds open.
-    judged = weight[table["outcome"].isin(["succeeded", "failed"])].sum()
-    return (weight[passed].sum() / judged if judged else 0.5), 0.0, 1.0
+    if not checked.any():
+        # End states do not say which failures were once claims, so take them all to be, and keep the bounds open.
+        judged = weight[table["outcome"].isin(["succeeded", "failed"])].sum()
+        return np.array([weight[passed].sum() / judged if judged else 0.5, 0.0, 1.0])
+    share = np.full(len(claims), np.average(passed[checked], weights=weight[checked]))
+    size, group = np.full(len(claims), count[checked].sum()), np.zeros(len(table), np.int64)
+    for level in levels:
+        group = pd.factorize(group * (int(level.max()) + 2) + level + 1)[0]
+        runs, total, good = (
+            np.bincount(group, x)[group[claims]]
+            for x in (count * checked, weight * checked, weight * (checked & passed))
+        )
+        share = (runs * divide(good, total) + PRIOR_RUNS * share) / (runs + PRIOR_RUNS)
+        size = np.minimum(size, runs + PRIOR_RUNS)
+    cases, case = np.unique(np.column_stack([share, size]), axis=0, return_inverse=True)
+    return np.array([(p, *wilson(p, n, critical())) for p, n in cases])[case.ravel()]
 
 
 def _judged(sample: Sample, doubt: float) -> np.ndarray:
@@ -231,9 +249,9 @@ def _judged(sample: Sample, doubt: float) -> np.ndarray:
 
 def _outlived_all(sample: Sample) -> np.ndarray:
     """Which censored rows are older than every ended run of their stratum, where most runs have ended."""
-    older = np.zeros(len(sample.code), bool)
+    older, groups = np.zeros(len(sample.code), bool), {id(group) for _, group in sample.top_groups}
     for rows, stratum in sample.strata:
-        if len(stratum.open) and not stratum.tail.dominant:
-            longest = np.fmax.reduce(stratum.duration[stratum.code < CENSORED], initial=np.nan)
-            older[rows] = stratum.duration > longest
+        judge = stratum if id(stratum) in groups or (stratum.code < CENSORED).any() else sample
+        if len(stratum.open) and not judge.tail.dominant:
+            older[rows] = stratum.duration > np.fmax.reduce(judge.duration, where=judge.code < CENSORED, initial=np.nan)
     return older[sample.open]

@@ -18,7 +18,7 @@ from ..estimation.sample import Sample, split
 from ..progress import progress
 from ..result import NO_LABEL, Result, jsonable, share
 from ..runs import OUTCOMES, Runs
-from .cohort import Cohort
+from .cohort import SUCCEEDED, Cohort
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,8 +38,13 @@ _CHANGES = {"failed": "failures", "timed_out": "timeouts", "aborted": "aborts", 
 class _Side:
     """One group of a comparison, divided by workflow."""
 
-    def __init__(self, sample: Sample, stratum: np.ndarray) -> None:
-        self.sample = sample
+    def __init__(self, group: Cohort, stratum: np.ndarray) -> None:
+        self.sample = sample = group.sample
+        claims = sample.code[group.open] == SUCCEEDED
+        #: How much lower and higher the rate may be, for claims that still await verification.
+        self.doubt = (
+            sample.weight[group.open[claims]] @ (group.chance[claims, 1:] - group.chance[claims, :1]) / sample.total
+        )
         parts = {key: rows for key, rows in enumerate(split(stratum)) if len(rows)}
         self.parts = {key: _Part(sample.take(rows) if len(parts) > 1 else sample, rows) for key, rows in parts.items()}
 
@@ -113,7 +118,7 @@ def _contrast(base: _Side, other: _Side, alpha: float, margin: float) -> dict[st
         later.append(mix @ np.array([rest for _, _, rest in found]))
         rate, variance = shares[-1][0], side.sample.variance(influence)
         size = rate * (1 - rate) / variance if variance > 1e-24 else side.sample.mass.sum() / side.sample.variance(mass)
-        bounds.append(wilson(rate, size, critical(alpha, side.sample.clusters)))
+        bounds.append((wilson(rate, size, critical(alpha, side.sample.clusters)) + side.doubt).clip(0, 1))
     (before, after), change = (float(s[0]) for s in shares), shares[1] - shares[0]
     # Newcombe's interval for a difference, from the two Wilson intervals.
     low = after - before - float(np.hypot(after - bounds[1][0], bounds[0][1] - before))
@@ -177,8 +182,9 @@ class Comparison(Result):
         }[self.verdict]
         if self.by == "cohort":
             verdict = verdict[0].upper() + verdict[1:]
+        age = "" if np.isnan(self.age) else f" (up to {text.duration(self.age)})"
         lines = [
-            f"{verdict}: at equal age {percent(last['rate'])} against {percent(last['baseline_rate'])} have "
+            f"{verdict}: at equal age{age} {percent(last['rate'])} against {percent(last['baseline_rate'])} have "
             f"succeeded ({points(self.difference)} points, interval {points(self.low)} to {points(self.high)})."
         ]
         if self.moved:
@@ -229,10 +235,17 @@ def comparison_of(
     if cohort.has("workflow") and by != "workflow":
         codes = cohort.column("workflow").codes + 1
         stratum = np.argsort(np.argsort(-np.bincount(codes), kind="stable")).clip(max=MAX_STRATA)[codes]
-    base, *others = (_Side(group.sample, stratum[group.rows]) for group in groups.values())
+    base, *others = (_Side(group, stratum[group.rows]) for group in groups.values())
     footer = cohort.footer()
+    unlabelled = pd.isna(cohort.column(by)) if cohort.has(by) and NO_LABEL not in groups else np.zeros(1, bool)
+    if unlabelled.any():
+        runs, live = (cohort.sample.count[rows].sum() for rows in (unlabelled, cohort.open[unlabelled[cohort.open]]))
+        footer["notes"] = [
+            *footer["notes"],
+            f"{runs:,.0f} runs with no {by}, {live:,.0f} of them open, are in no group.",
+        ]
     if alpha != UNPROMPTED and not any(base.parts.keys() & other.parts.keys() for other in others):
-        base, *others = (_Side(group.sample, np.zeros(len(group.outcome), int)) for group in groups.values())
+        base, *others = (_Side(group, np.zeros(len(group.outcome), int)) for group in groups.values())
         footer["notes"] = [*footer["notes"], "These groups share no workflow, so they differ in their work too."]
     baseline, *labels = groups
     frame = pd.DataFrame([_contrast(base, other, alpha / len(others), margin) for other in others])

@@ -96,6 +96,7 @@ class CompletionTimes(Result):
         "quantile": lambda q: f"p{100 * q:g}",
         "outcome": lambda name: name.replace("_", " "),
     }
+    quantity = "Median time to succeed"
     headline = dict.fromkeys(("median", "p95"), text.duration)
 
     @cached_property

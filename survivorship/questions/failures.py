@@ -44,6 +44,7 @@ class Failures(Result):
     cost_of_a_successful_run: float
 
     formats = dict.fromkeys(("share", "low", "high", "rate", "seen"), percent)
+    quantity = "Share of runs lost"
     headline = {"lost": percent, "after_denial": text.number, "cost_per_success": text.number}
 
     def sentences(self) -> list[str]:

@@ -112,6 +112,7 @@ class Forecast(Result):
     _cohort: Cohort
 
     formats = {"within": lambda seconds: "ever" if np.isinf(seconds) else text.duration(seconds)}
+    quantity = "Open runs that will succeed"
     headline = dict.fromkeys(("expected", "low", "high", "open"), number)
 
     def sentences(self) -> list[str]:

@@ -66,6 +66,7 @@ class OpenRuns(Result):
     _past: np.ndarray
 
     formats = dict.fromkeys(("age", "time_left", "waited"), text.duration) | {"p_success": text.percent}
+    quantity = "Stuck runs"
     headline = dict.fromkeys(("stuck", "open", "queued", "flagged_by_3x"), text.number)
 
     @cached_property
@@ -111,7 +112,7 @@ class OpenRuns(Result):
             lines.append(f"{counted(self.queued, 'run')} {'has' if self.queued == 1 else 'have'} yet to start{wait}.")
         if self.flagged_by_3x or self.healthy_flagged_by_3x:
             lines.append(
-                f"The rule of {GATE} times the usual duration flags {self.flagged_by_3x:,} now, and in this history "
+                f"The rule of {GATE} times the mean duration flags {self.flagged_by_3x:,} now, and in this history "
                 f"would have flagged {counted(self.healthy_flagged_by_3x, 'run')} that went on to succeed."
             )
         return lines

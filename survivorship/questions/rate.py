@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -71,6 +72,7 @@ class SuccessRate(Result):
     _cohort: Cohort
 
     formats = {"rate": text.label, "value": percent, "low": percent, "high": percent}
+    quantity = "Share of runs that succeed"
     headline = dict.fromkeys(("estimate", "low", "high", "naive", "terminal", "started"), percent) | {
         "runs": text.number,
         "too_early": text.yes_no,
@@ -82,8 +84,7 @@ class SuccessRate(Result):
         return recent_against_earlier(self._cohort) if self._cohort.rows is None else None
 
     def sentences(self) -> list[str]:
-        outcomes = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in self.counts.items() if n)
-        lines = [self._finding(), f"{counted(self.runs, 'run')}: {outcomes}."]
+        lines = [self._finding(), text.tallied(self.counts, "run") + "."]
         if self.counts["open"]:
             stuck = f" {self.stuck:,} of them {'is' if self.stuck == 1 else 'are'} stuck, with no verdict."
             lines.append(
@@ -183,9 +184,9 @@ def _claims(cohort: Cohort) -> tuple[float, float]:
 def rate_of(cohort: Cohort, launched: int | None = None) -> SuccessRate:
     """The success rate of a cohort."""
     sample, weights, as_of = cohort.sample, cohort.weights, cohort.runs.as_of
-    if launched is not None and not launched >= round(sample.total):
+    if launched is not None and not (isinstance(launched, Real) and round(sample.total) <= float(launched) < np.inf):
         raise InputError(
-            f"launched is {launched}, but the export holds {sample.total:,.0f} runs. Count the same window."
+            f"launched is {launched!r}, but the export holds {sample.total:,.0f} runs. Count the same window."
         )
     total = max(launched or 0, sample.total)
     recorded, (low, high) = float(cohort.successes[0]), cohort.interval

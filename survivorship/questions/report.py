@@ -23,7 +23,7 @@ from .failures import Failures, failures_of
 from .forecast import Outlook, forecast_of
 from .open_runs import open_runs_of
 from .rate import DRIFT, SuccessRate, rate_of
-from .retries import retries_of
+from .retries import retries_of, unlinked
 from .timeouts import timeouts_of
 from .trend import trend_of
 
@@ -217,7 +217,7 @@ def _answers(
     yield "trend", trend if not np.isnan(trend.latest) and (len(trend.to_frame()) > 1 or target) else None
     failures = failures_of(cohort)
     yield "failures", failures if len(failures.classes) or len(failures.sentences()) > 1 else None
-    if cohort.has("attempt") and (retries := retries_of(cohort)).retried:
+    if cohort.has("attempt") and not unlinked(cohort) and (retries := retries_of(cohort)).retried:
         yield "retries", retries
     yield "timeouts", _timeouts(cohort)
     if timed and (backtest := backtest_of(cohort)).best:
@@ -243,6 +243,9 @@ def report(
         cohort = Cohort.of(runs)
         rate = rate_of(cohort, launched)
         answers: dict[str, Result | None] = {"success_rate": rate}
+        footer = cohort.footer()
+        if rate.unrecorded:
+            footer["notes"] = [*footer["notes"], "Only the headline rates count the runs that never wrote a row."]
         if by is not None:
             groups = cohort.groups(by)
             answers["by"] = Grouped(
@@ -253,6 +256,4 @@ def report(
         answers.update(_answers(cohort, rate, horizon, goal))
     if by == "version" and len(groups) == 2 and answers.get("newest_version") is not None:
         answers["newest_version"] = answers["compare"]  # the same two groups, shown once
-    return Report(
-        rate=rate, answers={k: v for k, v in answers.items() if v is not None}, _cohort=cohort, **cohort.footer()
-    )
+    return Report(rate=rate, answers={k: v for k, v in answers.items() if v is not None}, _cohort=cohort, **footer)

@@ -10,10 +10,12 @@ import pandas as pd
 
 from ..display import text
 from ..display.text import counted, percent
+from ..errors import InputError
 from ..estimation.intervals import wilson
+from ..progress import progress
 from ..result import Grouped, Result, ratio
 from ..runs import Runs
-from .cohort import OPEN, SUCCEEDED, Cohort, answer
+from .cohort import OPEN, SUCCEEDED, Cohort
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,9 +32,22 @@ def attempts(cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:
         job = np.where(job < 0, len(job) + np.arange(len(job)), job)
         if cohort.has("workflow"):  # workflows may number their runs alike
             job = job * (len(cohort.column("workflow").categories) + 1) + cohort.column("workflow").codes + 1
-    keys = [cohort.sample.start, *([np.asarray(cohort.column("attempt"))] if cohort.has("attempt") else [])]
-    order = np.lexsort([*keys, job])
-    return order, np.diff(job[order], prepend=-1) != 0
+    number = np.asarray(cohort.column("attempt")) if cohort.has("attempt") else None
+    order = np.lexsort([cohort.sample.start, *([] if number is None else [number]), job])
+    # A run that follows a success, or does not raise the attempt's number, is new work and no retry.
+    fresh = cohort.outcome[order][:-1] == SUCCEEDED if number is None else np.diff(number[order]) == 0
+    return order, (np.diff(job[order], prepend=-1) != 0) | np.append(False, fresh)
+
+
+def unlinked(cohort: Cohort) -> bool:
+    """Whether later attempts exist, but nothing says which jobs they belong to."""
+    table = cohort.runs.table
+    return (
+        "attempt" in table
+        and "job_id" not in table
+        and table["attempt"].nunique() > 1
+        and not table["run_id"].dropna().duplicated().any()
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -51,11 +66,14 @@ class Retries(Result):
     _frame: pd.DataFrame
 
     formats = dict.fromkeys(("rate", "low", "high"), percent)
+    quantity = "Success at the first attempt"
     headline = dict.fromkeys(("first_attempt", "per_attempt", "per_job", "rescued"), percent) | {"jobs": text.number}
 
     def sentences(self) -> list[str]:
         if not self.retried:
             return ["No job has more than one attempt."]
+        if np.isnan(self.per_job):
+            return [f"{self.retried:,} of {counted(self.jobs, 'job')} had a retry. Rates need the runs' times."]
         lines = [
             f"{percent(self.per_job)} of jobs succeed in the end, but {percent(self.first_attempt)} of first "
             f"attempts and {percent(self.per_attempt)} of all attempts do.",
@@ -77,12 +95,13 @@ class Retries(Result):
         from ..display import plots
 
         title = f"{percent(self.per_job)} of jobs succeed, but {percent(self.first_attempt)} at the first attempt"
-        return plots.groups(self._frame, "rate", percent, ax, title)
+        return plots.groups(
+            self._frame.rename(columns={"among": "Among"}), "rate", "Share that succeeds", percent, ax, title
+        )
 
 
 def retries_of(cohort: Cohort) -> Retries:
     """The retries of a cohort."""
-    cohort.runs.need_rows("retries")
     sample, (order, opens) = cohort.sample, attempts(cohort)
     value = (cohort.outcome == SUCCEEDED) * 1.0
     value[cohort.open] = cohort.chance[:, 0]
@@ -91,7 +110,7 @@ def retries_of(cohort: Cohort) -> Retries:
     missing = np.zeros(len(first), bool)
     if cohort.has("attempt"):
         number = np.asarray(cohort.column("attempt"))
-        missing = number[first] > np.fmin.reduce(number, initial=1.0)
+        missing = number[first] > (0 if (number[first] == 0).mean() > 0.5 else 1)
     retried = (first != last) | missing
     at_first, in_the_end = value[first] * ~missing, np.maximum.reduceat(value[order], firsts)
     # A job that ends on an open attempt may be retried again, as often as failed jobs have been.
@@ -109,17 +128,15 @@ def retries_of(cohort: Cohort) -> Retries:
             return name, np.nan, np.nan, np.nan
         variance = ((weight * (values - rate)) ** 2 / count).sum() / weight.sum() ** 2
         size = rate * (1 - rate) / variance if variance > 1e-24 else np.inf
-        return (
-            name,
-            rate,
-            *wilson(rate, size if cohort.sampling_rate != 1 and size < np.inf else min(size, count.sum()), cohort.z),
-        )
+        if cohort.sampling_rate == 1 or np.isinf(size):
+            size = min(size, count.sum())
+        return name, rate, *wilson(rate, size, cohort.z)
 
     rows = [
-        summary("first attempt", at_first, first),
-        ("per attempt", float(cohort.successes[0]), *cohort.interval),
-        summary("per job", in_the_end, last),
-        summary("rescued by a retry", in_the_end[needed], last[needed]),
+        summary("first attempts", at_first, first),
+        ("all attempts", float(cohort.successes[0]), *cohort.interval),
+        summary("jobs, in the end", in_the_end, last),
+        summary("retried jobs alone", in_the_end[needed], last[needed]),
     ]
     return Retries(
         first_attempt=rows[0][1],
@@ -129,7 +146,7 @@ def retries_of(cohort: Cohort) -> Retries:
         jobs=round(sample.count[first].sum()),
         retried=round(sample.count[first] @ retried),
         overwritten=round(sample.count[first] @ missing),
-        _frame=pd.DataFrame(rows, columns=["measure", "rate", "low", "high"]),
+        _frame=pd.DataFrame(rows, columns=["among", "rate", "low", "high"]),
         **cohort.footer(),
     )
 
@@ -137,6 +154,21 @@ def retries_of(cohort: Cohort) -> Retries:
 def retries(runs: Runs, by: str | None = None) -> Retries | Grouped[Retries]:
     """The success rate per first attempt, per attempt and per job, and how often a retry rescues a job.
 
-    Attempts share a `job_id` or a `run_id`, and are ordered by `attempt` or by their starts.
+    Attempts share a `job_id` or a `run_id`, and are ordered by `attempt` or by their starts. With `by`,
+    a job belongs to the group of its first attempt.
     """
-    return answer(runs, by, retries_of)
+    with progress("Estimating"):
+        cohort = Cohort.of(runs)
+        runs.need_rows("retries")
+        if unlinked(cohort):
+            raise InputError(
+                "Nothing says which attempts belong to one job. Name that column with columns={'job_id': ...}, "
+                "or if each row is a job's latest attempt, columns={'job_id': 'run_id'}."
+            )
+        if by is None:
+            return retries_of(cohort)
+        order, opens = attempts(cohort)
+        first = np.empty(len(order), int)
+        first[order] = order[opens][np.cumsum(opens) - 1]
+        groups = {label: retries_of(group) for label, group in cohort.groups(by, first).items()}
+        return Grouped(by=by, groups=groups, **cohort.footer())

@@ -90,6 +90,7 @@ class Timeouts(Result):
     _gains: Callable[[], np.ndarray] | None
 
     formats = dict.fromkeys(("successes_lost", "time_saved", "gain_low", "gain_high"), percent) | {"limit": duration}
+    quantity = "Recommended timeout"
     headline = {"recommended": duration, "present": duration, "successes_lost": percent, "time_saved": percent}
 
     @cached_property
@@ -118,7 +119,7 @@ class Timeouts(Result):
             low, high = self._frame.loc[self._frame["limit"] == self.recommended, ["gain_low", "gain_high"]].iloc[0]
             lines = [
                 f"Try raising the timeout from {old} to {new}: successes are still arriving when it strikes.",
-                f"By extrapolation, which the data cannot check, successes grow {percent(low)} to {percent(high)}.",
+                f"By extrapolation, which no data can check, that is {percent(low)} to {percent(high)} more successes.",
             ]
         elif self.recommended == self.present:
             lines = [f"Keep the timeout at {old}."]

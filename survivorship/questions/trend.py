@@ -43,6 +43,7 @@ class Trend(Result):
     formats = dict.fromkeys(("naive", "terminal", "started", "estimate", "low", "high", "budget_used"), percent) | {
         "tax": text.points
     }
+    quantity = "Success in the latest period"
     headline = dict.fromkeys(("latest", "overall", "budget_used"), percent)
 
     def sentences(self) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import reduce
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -28,11 +29,12 @@ def finish(table: pd.DataFrame, tally: Tally, origin: str, keep_rates: Mapping[s
     if "count" in table:
         table["count"] = table["count"].fillna(1.0)
         table = tally.leave_out(table, table["count"] == 0, "with a count of zero")
-    table = tally.without_repeats(table, ["run_id", "attempt", "workflow"])
+    table = tally.without_repeats(table, ["run_id", "attempt", "workflow", "_start"])
     if "job_id" in table and table["run_id"].isna().all():
         table["run_id"] = table["job_id"]
 
     _time(table)
+    _unplan(table, tally)
     latest = _latest_times(table)
     stated = _ticks(table.pop("seen_at")).max(initial=_NAT) if "seen_at" in table else _NAT
     last = max(stated, latest.max(initial=_NAT))
@@ -50,6 +52,7 @@ def finish(table: pd.DataFrame, tally: Tally, origin: str, keep_rates: Mapping[s
 
     _verify(table, tally)
     _classify(table)
+    _check_timeouts(table, tally)
     _weigh(table, tally, keep_rates)
     doubt = 0.0
     if as_of is not None:
@@ -93,6 +96,36 @@ def _time(table: pd.DataFrame) -> None:
     table["ended_at"], table["duration"] = in_utc(end), duration
 
 
+def _unplan(table: pd.DataFrame, tally: Tally) -> None:
+    """A waiting run's start that lies well after everything else in the export is a plan."""
+    waiting = (table["meaning"] == "queued").to_numpy()
+    if not waiting.any() or waiting.all():
+        return
+    happened = max(
+        _latest_times(table)[~waiting].max(),
+        *(_ticks(table[n]).max() for n in ("created_at", "seen_at") if n in table),
+        _NAT,
+    )
+    planned = waiting & (_ticks(table["started_at"]) > happened + 3600 * 10**6) & (happened != _NAT)
+    if planned.any():
+        table["started_at"] = table["started_at"].mask(planned)
+        tally.notes.append(
+            f"{_runs(table, planned):,} waiting runs start after everything else, so they count as queued."
+        )
+
+
+def _check_timeouts(table: pd.DataFrame, tally: Tally) -> None:
+    """A timeout that successes often outlast twice over is not enforced, or is in another unit."""
+    if "timeout" in table:
+        won = (table["outcome"] == "succeeded") & table["timeout"].notna()
+        if (late := _runs(table, won & (table["duration"] > 2 * table["timeout"]))) > max(0.05 * _runs(table, won), 2):
+            del table["timeout"]
+            tally.notes.append(
+                f"The timeout is ignored, since {late:,} runs succeeded after over twice as long. "
+                "If it is not in seconds, put the unit in the column's name, as in timeout_min."
+            )
+
+
 def _latest_times(table: pd.DataFrame) -> np.ndarray:
     """For each row, the latest time at which something had happened to it."""
     times = {name: _ticks(table[name]) for name in TIMES if name in table}
@@ -104,7 +137,10 @@ def _latest_times(table: pd.DataFrame) -> np.ndarray:
 
 def _verify(table: pd.DataFrame, tally: Tally) -> None:
     """With a `verified` column, a claimed success counts only once it is verified."""
-    if "verified" not in table or table["verified"].isna().all():
+    if "verified" not in table:
+        return
+    if table["verified"].isna().all():
+        tally.notes.append("The verified column is empty, so successes are taken on trust.")
         return
     says_so = table["status"].isin([word for word in table["status"].cat.categories if plain(word) in VERIFIED])
     claimed = table["meaning"].isin(["succeeded", "unverified"])
@@ -113,8 +149,8 @@ def _verify(table: pd.DataFrame, tally: Tally) -> None:
     table["meaning"] = table["meaning"].mask(claimed, "succeeded").mask(false, "failed").mask(waiting, "unverified")
     if false.any() or waiting.any():
         tally.notes.append(
-            f"Success means verified success: {_runs(table, false):,} claims that failed verification count as "
-            f"failed, and {_runs(table, waiting):,} that await it count as open."
+            "Success means verified success: a claim that failed verification counts as failed, "
+            "and one that awaits it as open."
         )
 
 
@@ -141,7 +177,7 @@ def _weigh(table: pd.DataFrame, tally: Tally, keep_rates: Mapping[str, float] | 
         raise InputError("The export has sampling weights already. Leave out keep_rates, or they count twice.")
     weights = dict.fromkeys(OUTCOMES, 1.0)
     for outcome, rate in keep_rates.items():
-        if outcome not in OUTCOMES or not isinstance(rate, int | float) or not 0 < rate <= 1:
+        if outcome not in OUTCOMES or not isinstance(rate, Real) or not 0 < float(rate) <= 1:
             raise InputError(
                 f"keep_rates has {quoted(outcome)}: {quoted(rate)}. Give an outcome ({', '.join(OUTCOMES)}) "
                 "and the fraction of it that was kept, as in {'succeeded': 0.05}."

@@ -20,6 +20,8 @@ from .times import Clock, in_utc
 from .values import Column
 
 _TIMES = ("created_at", "started_at", "ended_at", "seen_at", "due_at")
+#: Columns that users add to the export of any system.
+_ANYWHERE = ("weight", "verified", "evaluator")
 _NOT_A_RUN = statuses.MEANINGS.index("not runs")
 
 
@@ -46,15 +48,6 @@ def has(sheet: Sheet) -> str:
     return f"The columns are: {', '.join(map(quoted, sheet.headers[:25])) or 'none'}."
 
 
-def blank_rows(columns: list[Column], suspects: np.ndarray) -> np.ndarray:
-    """Which of the `suspects` are empty in every column."""
-    blank = suspects.copy()
-    if blank.any():
-        for column in columns:
-            blank[blank] = values.labels(column.filter(blank)).isna()
-    return blank
-
-
 def unit_of(name: str) -> float | None:
     """The seconds in the unit that a column's name states, as in `duration_ms` or `Runtime (min)`."""
     if plain(name) == "timelimitraw":  # Slurm's, in minutes
@@ -72,14 +65,15 @@ def parse(
     tally: Tally,
 ) -> pd.DataFrame:
     """The rows of `sheet`, with a `meaning` for each status and every other column in its own type."""
-    found = locate(sheet, system.fields, named)
+    found = locate(sheet, {name: GENERIC.fields[name] for name in _ANYWHERE} | dict(system.fields), named)
     if "status" not in found:
         raise sheet.error(f"no status column. Name it with columns={{'status': ...}} (--column). {has(sheet)}")
-    words = statuses.vocabulary(system.statuses, mapped)
-    status = values.labels(found.pop("status")[1], fold=True)
+    header, column = found.pop("status")
+    words = statuses.vocabulary({header: "not runs", **system.statuses}, mapped)  # joined files repeat their header
+    status = values.labels(column, fold=True)
     if system is GENERIC and "status" not in named:
-        status = statuses.with_verdict(sheet, status, words)
-    blank = blank_rows([column for _, column in found.values()], status.isna())
+        status = statuses.with_verdict(sheet, status, words, tally)
+    blank = sheet.blank(status.isna())
     if "run_id" in found and status.isna().any():  # a spreadsheet's closing row
         blank |= status.isna() & values.labels(found["run_id"][1]).isin(["Total", "TOTAL", "total"])
     meaning = statuses.meanings(sheet, status, words, blank)
@@ -93,12 +87,23 @@ def parse(
     if system is GENERIC and "started_at" not in table and "created_at" in table:
         table["started_at"] = table.pop("created_at")
         tally.notes.append("There is no start time, so runs are timed from their creation, queue included.")
-    if system is GENERIC and "duration" in found and "duration" not in named:
-        name = found["duration"][0]
-        if "started_at" in table and "ended_at" in table and plain(name) != "duration":
+    starts = times["started_at"][1][:1000] if "started_at" in times else None
+    by_day = (
+        starts is not None
+        and len(starts) > 2
+        and not values.shows(r"[1-9]\d?:\d|:\d?[1-9]|^[\d.]+$", values.text(starts))
+    )
+    timed = "started_at" in table and "ended_at" in table and not by_day
+    if (
+        system is GENERIC
+        and "duration" in found
+        and "duration" not in named
+        and plain(found["duration"][0]) != "duration"
+    ):
+        if timed:
             del found["duration"]
-        elif plain(name) != "duration" and unit_of(name) is None:
-            tally.notes.append(f"Bare numbers in column {quoted(name)} were read as seconds.")
+        elif unit_of(found["duration"][0]) is None:
+            tally.notes.append(f"Bare numbers in column {quoted(found['duration'][0])} were read as seconds.")
     for ours in ("started_at", "ended_at"):
         if ours not in table:
             table[ours] = in_utc(np.full(len(sheet), np.datetime64("NaT", "us")))
@@ -108,7 +113,15 @@ def parse(
         table[ours] = _typed(sheet, ours, name, column, ours in named, tally)
     frame = pd.DataFrame(table, copy=False)
 
-    if system is GENERIC and "duration" in frame:  # timestamps need no unit, so they win
+    # A job id that is mostly distinct names the run, and then the start tells a retry from a repeat.
+    if "run_id" not in found and "job_id" in found and frame["job_id"].nunique() > 0.6 * len(frame):
+        frame["run_id"], frame["_start"] = frame["job_id"], frame["started_at"]
+    if "count" in frame and "run_id" in found and (frame["count"] > 1).any():
+        tally.notes.append(
+            f"Column {quoted(found['count'][0])} is read as the number of runs in each row. "
+            "If it counts something else, give columns={'count': None} (--column count=)."
+        )
+    if system is GENERIC and timed and "duration" in frame:  # timestamps need no unit, so they win over all but dates
         frame["duration"] = frame["duration"].mask((frame["ended_at"] >= frame["started_at"]).to_numpy())
     for name, bad in (("weight", frame.get("weight", 1) == 0), ("count", np.isnan(frame.get("count", 1)) & ~junk)):
         if name in frame and bad.any():

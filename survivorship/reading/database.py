@@ -51,9 +51,9 @@ def summarise(
     found = t.group_by(["status", "verdict"]).aggregate(rows=t.count(), **extremes).to_pandas()
     if found.empty:
         raise InputError(f"{_ORIGIN}: there are no rows. Check the query's filters.")
-    vocabulary = words.vocabulary({}, mapped)
+    vocabulary, tally = words.vocabulary({}, mapped), Tally()
     listing = Sheet(_ORIGIN, {"outcome": as_array(found["verdict"])}, place=lambda _: "some rows")
-    found["word"] = words.with_verdict(listing, labels(as_array(found["status"])), vocabulary)
+    found["word"] = words.with_verdict(listing, labels(as_array(found["status"])), vocabulary, tally)
     found["meaning"] = words.meanings(listing, found["word"].array, vocabulary, np.zeros(len(found), bool))
     found["over"] = found["meaning"] < OUTCOMES.index("open")
     found["stopped"] = found["over"] | (found["meaning"] == words.MEANINGS.index("unverified"))
@@ -68,7 +68,6 @@ def summarise(
         )
 
     t = t.mutate(over=among(found["over"]), stopped=among(found["stopped"]))
-    tally = Tally()
     if "run_id" in names:
         t = _without_repeats(t, [name for name in ("run_id", "attempt", "workflow") if name in names])
     cells = _binned(t, moment, moment < latest, groups).limit(MAX_CELLS + 1).to_pandas()

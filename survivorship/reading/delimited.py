@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ..errors import InputError
-from .sheet import Sheet, as_array, plain
+from .sheet import Sheet, as_array, is_empty, plain
 
 _HEADER_WITHIN = 50
 _CUT_OFF = "The file seems to be cut off mid-record. Export it again, or end a whole last row with a newline."
@@ -73,6 +73,7 @@ def read_delimited(data: Any, origin: str, known: Collection[str]) -> Sheet:
     else:
         sheet = Sheet(origin, dict(zip(wanted, table.columns, strict=True)), headers=headers)
         sheet.place = lambda i: f"line {top + 2 + [n for n, row in enumerate(rows()) if row][i]}"
+        sheet.empty = lambda which: map(is_empty, map([row for row in rows() if row].__getitem__, which))
     if data[-1:] not in b"\r\n" and headers[-1] in wanted and _ends_short(sheet.columns[headers[-1]]):
         raise sheet.error(f"the last value is shorter than the others. {_CUT_OFF}", len(sheet) - 1)
     return sheet
@@ -130,4 +131,10 @@ def _below(headers: list[str], grid: Sequence[Sequence[Any]], top: int, origin: 
         name: as_array([row[i] if i < len(row) and row[i] != "" else None for row in rows])
         for name, i in _wanted(headers, origin, known).items()
     }
-    return Sheet(origin, columns, headers=headers, place=lambda i: f"line {numbers[i]}")
+    return Sheet(
+        origin,
+        columns,
+        headers=headers,
+        place=lambda i: f"line {numbers[i]}",
+        empty=lambda which: (is_empty(rows[i]) for i in which),
+    )

@@ -11,17 +11,18 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ..errors import InputError
 from .delimited import read_delimited, sheet_from_rows
 from .documents import read_json
-from .sheet import Sheet, as_array, plain
+from .sheet import Sheet, as_array, is_empty, nested, plain
 
 MAX_BYTES = 2 * 2**30
 #: Past `_SMALL` bytes, a compressed file may grow at most this many times.
@@ -115,10 +116,16 @@ def _from_frame(frame: pd.DataFrame, known: Collection[str]) -> Sheet:
     wanted = [name for name in frame.columns if plain(name) in known]
     if len(set(wanted)) < len(wanted):
         raise InputError("the DataFrame: two columns have the same name. Drop or rename one.")
-    first = [frame[name].head(100).dropna().head(1) for name in wanted if frame[name].dtype == object]
-    if any(isinstance(value, dict | list) for cell in first for value in cell):
-        return Sheet("the DataFrame", records=frame.astype(object).where(frame.notna(), None).to_dict("records"))
-    return Sheet("the DataFrame", {name: as_array(frame[name]) for name in wanted}, headers=list(frame.columns))
+    holders = [i for i, name in enumerate(frame) if plain(name.split(".")[0]) in known and frame.dtypes.iloc[i] == "O"]
+    if any(isinstance(value, dict | list) for i in holders for value in frame.iloc[:100, i]):
+        rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+        return Sheet("the DataFrame", records=list(map(nested, rows)))
+
+    def empty(rows: np.ndarray) -> Iterable[bool]:
+        return (is_empty(row.dropna()) for _, row in frame.iloc[rows].iterrows())
+
+    columns = {name: as_array(frame[name]) for name in wanted}
+    return Sheet("the DataFrame", columns, headers=list(frame.columns), empty=empty)
 
 
 def _from_parquet(data: Any, origin: str, known: Collection[str]) -> Sheet:
@@ -133,7 +140,16 @@ def _from_parquet(data: Any, origin: str, known: Collection[str]) -> Sheet:
     table = file.read([name for name in headers if plain(name) in known])
     if any(pa.types.is_nested(kind) for kind in table.schema.types):
         return Sheet(origin, records=table.to_pylist())
-    return Sheet(origin, dict(zip(table.column_names, table.columns, strict=True)), headers=headers)
+    return Sheet(
+        origin,
+        {
+            name: as_array(table[name].to_pylist())
+            if isinstance(table[name].type, pa.BaseExtensionType)
+            else table[name]
+            for name in table.column_names
+        },
+        headers=headers,
+    )
 
 
 def _from_workbook(data: Any, origin: str, known: Collection[str]) -> Sheet:

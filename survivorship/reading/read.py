@@ -51,7 +51,7 @@ def read_runs(
     Raises:
         InputError: The input cannot be read without guessing.
     """
-    named = _checked(columns, statuses)
+    named = _checked(columns, statuses, keep_rates)
     clock, tally = Clock(timezone, day_first), Tally()
     with progress("Reading runs"):
         if type(source).__module__.startswith("ibis."):
@@ -64,8 +64,8 @@ def read_runs(
         sheets = load(source, known)
         origin = sheets[0].origin + (f" and {len(sheets) - 1} more" if len(sheets) > 1 else "")
         by_system = _by_system(sheets)
-        del sheets
-        tables = [_read(s, by_system.pop(s.name), named, statuses, clock, tally) for s in _systems(by_system)]
+        del sheets  # so that each file's raw text can be freed once it is parsed
+        tables = [_read(system, by_system.pop(system), named, statuses, clock, tally) for system in list(by_system)]
         if not tables:
             raise InputError(f"{origin}: there are no rows. Check the export's filters.")
         pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow keeps of the raw text
@@ -76,21 +76,17 @@ def read_runs(
     return runs if as_of is None else runs.at(parse_moment(as_of, timezone))
 
 
-def _checked(columns: Any, statuses: Any) -> dict[str, str | None]:
-    if not isinstance(columns or {}, Mapping) or not isinstance(statuses or {}, Mapping):
-        raise InputError("columns and statuses are dicts, as in columns={'started_at': 'began'}.")
+def _checked(columns: Any, *mappings: Any) -> dict[str, str | None]:
+    if not all(given is None or isinstance(given, Mapping) for given in (columns, *mappings)):
+        raise InputError("columns, statuses and keep_rates are dicts, as in columns={'started_at': 'began'}.")
     for name in columns or {}:
         if name in ("outcome", "phase", "meaning") or str(name).startswith("_"):
             raise InputError(f"The column name {quoted(name)} is reserved. For the outcome, name a 'status' column.")
     return {str(ours): None if theirs is None else str(theirs) for ours, theirs in (columns or {}).items()}
 
 
-def _systems(names: Mapping[str, Any]) -> list[System]:
-    return [system for system in (*SYSTEMS, _TRACES, GENERIC) if system.name in names]
-
-
-def _by_system(sheets: list[Sheet]) -> dict[str, list[Sheet]]:
-    found: dict[str, list[Sheet]] = {}
+def _by_system(sheets: list[Sheet]) -> dict[System, list[Sheet]]:
+    found: dict[System, list[Sheet]] = {}
     for sheet in sheets:
         if sheet.records == []:  # the empty page that ends a paged export
             continue
@@ -102,7 +98,7 @@ def _by_system(sheets: list[Sheet]) -> dict[str, list[Sheet]]:
             system = GENERIC  # our own names win over a chance likeness to some system
         else:
             system = next((system for system in SYSTEMS if system.matches(sheet)), GENERIC)
-        found.setdefault(system.name, []).append(sheet)
+        found.setdefault(system, []).append(sheet)
     return found
 
 
@@ -116,11 +112,7 @@ def _read(
 ) -> pd.DataFrame:
     """The parsed rows of all the sheets that one system wrote."""
     if system is _TRACES:
-        extra = {
-            ours: theirs
-            for ours, theirs in named.items()
-            if (theirs and theirs != ours) or (ours not in GENERIC.fields and theirs)
-        }
+        extra = {ours: theirs for ours, theirs in named.items() if theirs}
         spans = traces.read_spans(sheets, clock, extra)
         _note_pages(system, sheets, len(spans.drop_duplicates(["trace", "span"])), tally)
         own = {ours: theirs and ours for ours, theirs in named.items()}
@@ -131,12 +123,11 @@ def _read(
             frame["seen_at"] = clock.read(sheet, {"as_of": as_array([sheet.exported_at] * len(frame))})["as_of"]
     table = joined(frames)
     tally.rows_in += len(table)
-    if any(sheet.total for sheet in sheets) and table["run_id"].notna().all():
-        _note_pages(
-            system, sheets, len(table.drop_duplicates(table.columns.intersection(["run_id", "workflow"]))), tally
-        )
-    else:
-        _note_pages(system, sheets, len(table), tally)
+    paged = any(sheet.total for sheet in sheets) and table["run_id"].notna().all()
+    rows = table.drop_duplicates(table.columns.intersection(["run_id", "workflow"])) if paged else table
+    _note_pages(system, sheets, len(rows), tally)
+    if system is not GENERIC:
+        tally.notes.append(f"Recognised as an export from {system.name}.")
     return system.adjust(table, tally) if system.adjust and len(table) else table
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, SupportsInt
 
+import numpy as np
 import pyarrow as pa
 
 from ..errors import InputError
@@ -30,11 +31,31 @@ def dig(value: Any, path: str) -> Any:
     return value
 
 
+def is_empty(cells: Iterable[Any]) -> bool:
+    """Whether a row has no value in any cell."""
+    return all(cell is None or not str(cell).strip() for cell in cells)
+
+
+def nested(row: dict[str, Any]) -> dict[str, Any]:
+    """A row whose keys are dotted paths, as `json_normalize` makes them, as the record that it came from."""
+    record: dict[str, Any] = {}
+    for path, value in row.items():
+        *parents, key = path.split(".")
+        holder: Any = record
+        for parent in parents if value is not None else ():
+            if not isinstance(holder.get(parent), dict):
+                holder[parent] = {}
+            holder = holder[parent]
+        if value is not None:
+            holder[key] = value
+    return record
+
+
 def as_array(values: Any) -> pa.Array:
     """Python values as an Arrow array. Mixed types become text, and nested values become nulls."""
     try:
         array = pa.array(values, from_pandas=True)
-        if not pa.types.is_nested(array.type):
+        if not (pa.types.is_nested(array.type) or isinstance(array.type, pa.BaseExtensionType)):
             return array
     except (pa.ArrowException, ValueError, TypeError, OverflowError):
         pass
@@ -53,6 +74,8 @@ class Sheet:
     headers: list[str] = field(default_factory=list)
     #: Where row `i` stands in the source, for messages.
     place: Callable[[int], str] = lambda i: f"row {i + 1}"
+    #: Which of some rows are empty in every cell, loaded or not. By default the loaded columns decide.
+    empty: Callable[[np.ndarray], Iterable[bool]] | None = None
     #: What the envelopes of a paged response say: the rows in all pages, and whether a page is missing.
     total: int | None = None
     more: bool = False
@@ -99,6 +122,16 @@ class Sheet:
         if self.records is not None:
             return self.records
         return pa.table({name.lower(): column for name, column in self.columns.items()}).to_pylist()
+
+    def blank(self, suspects: np.ndarray) -> np.ndarray:
+        """Which of the `suspects`, a mask, hold nothing at all."""
+        blank, rows = suspects.copy(), np.flatnonzero(suspects)
+        if len(rows) and self.empty is not None:
+            blank[rows] = list(self.empty(rows))
+        elif len(rows):
+            records = self.records or pa.table(self.columns).take(rows).to_pylist()
+            blank[rows] = [is_empty(records[row if self.records else i].values()) for i, row in enumerate(rows)]
+        return blank
 
     def error(self, problem: str, row: SupportsInt | None = None) -> InputError:
         """An error that names this source and, if given, the place of a row."""

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..errors import InputError, quoted
 from .sheet import Sheet, plain
+from .tally import Tally
 from .values import Column, labels
 
 #: Words that say a run is over, and leave its verdict to a column such as `conclusion` if there is one.
@@ -38,6 +39,8 @@ _WORDS = {
 #: What a status can mean. The first four are outcomes, the next four the phases of an open run.
 MEANINGS = tuple(_WORDS)
 _KNOWN = {plain(word): meaning for meaning, words in _WORDS.items() for word in words.split()}
+#: What sets a message apart from a name: length, punctuation, or digits beside other words (an HTTP code aside).
+_MESSAGE = re.compile(r"\n|.{49}|: |[{}\"@=/]|(\s+\S+){3}|^(?=.*\s).*(\d{4}|\d[^\d\s]|[^\d\s]\d)")
 _VERDICTS = ("conclusion", "outcome", "result")
 VERIFIED = {word for word in _KNOWN if word.endswith("verified") and _KNOWN[word] == "succeeded"}
 
@@ -67,31 +70,38 @@ def _key(word: str, words: Mapping[str, str]) -> str:
     return plain(word) if plain(word) in words else plain(re.sub(r" by \d+$", "", word))
 
 
-def with_verdict(sheet: Sheet, status: pd.Categorical, words: Mapping[str, str]) -> pd.Categorical:
+def with_verdict(sheet: Sheet, status: pd.Categorical, words: Mapping[str, str], tally: Tally) -> pd.Categorical:
     """Where the status is unknown or only says "over", the word from a column that holds the verdict."""
     vague = [w for w in status.categories if _key(w, words) not in words or plain(w) in _MERELY_OVER.split()]
-    name = sheet.find(_VERDICTS)
-    if name is None or not (vague or status.isna().any()):
+    name, replaced = sheet.find(_VERDICTS), status.isin(vague) | status.isna()
+    if name is None or not replaced.any() or (verdict := labels(sheet.get(name), fold=True)).isna().all():
         return status
-    verdict = labels(sheet.get(name))
-    known = [plain(word) in words for word in verdict.categories]
-    # A column called `result` may hold a run's output, which must not reach a message.
-    if not any(known) or (plain(name) == "result" and not all(known)):
+    if {plain(word) for word in verdict.categories} <= {"true", "false"}:
+        verdict = verdict.rename_categories(lambda word: "succeeded" if plain(word) == "true" else "failed")
+    known = verdict.isin([word for word in verdict.categories if plain(word) in words])
+    # Such a column, and `result` above all, may hold a run's output instead.
+    doubtful = plain(name) == "result" or any(_MESSAGE.search(word) for word in verdict.categories)
+    if doubtful and known.sum() < (~verdict.isna()).sum() / 2:
+        tally.notes.append(f"Column {quoted(name)} does not hold verdicts, so the status alone decides each outcome.")
         return status
-    replaced = (status.isin(vague) | status.isna()) & ~verdict.isna()
+    if doubtful and (unknown := replaced & ~verdict.isna() & ~known).any():
+        raise sheet.error(
+            f"column {quoted(name)} holds verdicts, and this one is unknown. Map it with statuses= (--status).",
+            unknown.argmax(),
+        )
     return pd.Categorical(np.where(replaced, np.asarray(verdict, object), np.asarray(status, object)))
 
 
 def meanings(sheet: Sheet, status: pd.Categorical, words: Mapping[str, str], blank: np.ndarray) -> np.ndarray:
     """Each row's index into `MEANINGS`. `blank` marks the rows that hold nothing at all."""
     names = [*status.categories, ""]
-    headers = {plain(header) for header in sheet.headers}  # files joined with `cat` repeat their header
-    found = [words.get(_key(w, words)) or ("not runs" if w and plain(w) in headers else None) for w in names]
+    found = [words.get(_key(word, words)) for word in names]
     codes = np.array([-1 if meaning is None else MEANINGS.index(meaning) for meaning in found], np.int8)
     codes = codes[status.codes]
     codes[blank] = MEANINGS.index("blank")
     if (codes < 0).any():
         unknown = [names[code] for code in pd.unique(status.codes[codes < 0])]
+        unknown = list(dict.fromkeys("(free text)" if _MESSAGE.search(word) else word for word in unknown))
         listed = ", ".join(quoted(word) if word else "(blank)" for word in unknown[:8])
         raise sheet.error(
             f"unknown status {listed}{f' and {len(unknown) - 8:,} more' if len(unknown) > 8 else ''}. "
@@ -110,8 +120,7 @@ def error_classes(column: Column, trusted: bool) -> tuple[pd.Categorical, bool]:
     """
     found = labels(column, fold=True)
     ours = {plain(name): name for name in ERROR_CLASSES}
-    sentence = r"\n|.{81}" if trusted else r"\n|.{49}|: |[{}\"@=]|(\s+\S+){3}"
-    messages = any(re.search(sentence, name) for name in found.categories)
+    messages = any(re.search(r"\n|.{81}" if trusted else _MESSAGE, name) for name in found.categories)
     names = [ours.get(plain(name), "unknown" if messages else name) for name in found.categories]
     codes, merged = pd.factorize(np.array([*names, None], object))
     return pd.Categorical.from_codes(codes[found.codes], merged), messages

@@ -16,7 +16,7 @@ from .tally import Tally
 Field = str | Callable[[dict[str, Any]], Any]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class System:
     """What one system calls things, and what it hides."""
 
@@ -38,8 +38,10 @@ class System:
     adjust: Callable[[pd.DataFrame, Tally], pd.DataFrame] | None = None
 
     def matches(self, sheet: Sheet) -> bool:
-        """Whether a sheet has the fields of this system."""
-        return any(all(sheet.find([name]) for name in sign.split()) for sign in self.signs)
+        """Whether a sheet has the fields of this system, in any case: `job_id` is not Slurm's `JobID`."""
+        return any(
+            all(str(sheet.find([name])).strip().lower() == name.lower() for name in sign.split()) for sign in self.signs
+        )
 
     def headers(self) -> set[str]:
         """The plain names of every column that this system can use."""

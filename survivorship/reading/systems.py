@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from .system import System
 from .tally import Tally, over
 
 _DAY = pd.Timedelta(days=1)
+_MOST_TASKS = 4_000_001  # Slurm's own limit on an array
 
 
 def _column(table: pd.DataFrame, name: str) -> pd.Series:
@@ -36,6 +39,8 @@ def _github(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
         tally.notes.append("GitHub records most timeouts as cancelled, so they count as aborted here.")
     if "attempt" in table and "created_at" in table:  # a re-run keeps the first attempt's creation time
         table["created_at"] = table["created_at"].mask(table["attempt"] > 1)
+    if "attempt" in table and "job_id" not in table and (table["attempt"] > 1).any():
+        table["job_id"] = table["run_id"]  # and its id, so a row is the latest attempt of a job
     # The end is the record's last change, which is no end at all past GitHub's limit on a run.
     start = table["started_at"].fillna(table.get("created_at", table["started_at"]))
     table["ended_at"] = table["ended_at"].mask(table["ended_at"] - start > 35 * _DAY)
@@ -63,6 +68,8 @@ def _prefect(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
         so_far = pd.to_numeric(_column(table, "_so_far"), errors="coerce").where(live)
         table["seen_at"] = table["started_at"] + pd.to_timedelta(so_far.clip(0, 1e9), unit="s").dt.as_unit("us")
         table["attempt"] = table["attempt"].clip(lower=1)
+        if "job_id" not in table and (table["attempt"] > 1).any():
+            table["job_id"] = table["run_id"]
     return tally.without_repeats(table, ["run_id"])  # a retry overwrites its row
 
 
@@ -77,22 +84,28 @@ def _temporal(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     table["started_at"] = table["started_at"].mask(handed_over)  # its successor is missing: open, age unknown
     table = tally.leave_out(table, continued, "continued as new")
 
-    first_close = table["ended_at"][over(table)].min()
-    if table[["created_at", "ended_at"]].max().max() - first_close >= 0.9 * _DAY:  # the shortest retention
-        cut = table["created_at"][over(table) & (table["created_at"] <= first_close)].max()
+    # Had nothing expired, runs created well before the first close would mostly have closed before it too.
+    first_close, usual = table["ended_at"].min(), (table["ended_at"] - table["created_at"]).quantile(0.9)
+    old = table[["created_at", "ended_at"]].max().max() - first_close >= 0.9 * _DAY  # the shortest retention
+    if old and (~over(table) & (table["created_at"] < first_close - 2 * usual - _DAY / 24)).any():
+        cut = first_close - max(usual, min(first_close - table["created_at"][table["ended_at"].idxmin()], 2 * usual))
         table = _within_retention(table, tally, table["created_at"] < cut, "Temporal")
     return table
 
 
 def _slurm(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
-    table = tally.leave_out(table, table["run_id"].str.contains(".", regex=False).fillna(False), "job steps")
+    table = tally.leave_out(table, table["run_id"].str.contains(r"^[\d_+]+\.").fillna(False), "job steps")
     if "duration" in table:
         so_far = table["duration"].where(table["status"] == "RUNNING").clip(0, 1e9)
         table["seen_at"] = table["started_at"] + pd.to_timedelta(so_far, unit="s").dt.as_unit("us")
         table["duration"] = table["duration"].where(over(table))
-    waiting = table["run_id"].str.extract(r"_\[([\d,:-]+)", expand=False).dropna()
-    if len(waiting):  # one row stands for every waiting task of an array
-        table["count"] = waiting.map(_array_size).astype(float).reindex(table.index, fill_value=1.0)
+    arrays = table["run_id"].str.extract(r"^(\d+)_\[([\d,:-]+)").dropna()
+    if len(arrays):  # one row stands for the waiting tasks of an array, less any that another row has
+        table["count"], seen = 1.0, set(table["run_id"].dropna())
+        for row, array, tasks in arrays.drop_duplicates().itertuples():
+            waiting = {f"{array}_{task}" for task in _tasks(tasks)} - seen
+            table.loc[table["run_id"] == table["run_id"][row], "count"] = len(waiting)
+            seen |= waiting
     if "created_at" in table and table["run_id"].duplicated().any():  # sacct -D lists earlier attempts
         submits = table.groupby("run_id")["created_at"]
         table["attempt"] = submits.rank(method="dense")
@@ -106,9 +119,11 @@ def _slurm(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     return table
 
 
-def _array_size(tasks: str) -> int:
-    spans = [[int(n) for n in part.replace(":", "-").split("-") if n] for part in tasks.split(",")]
-    return max(1, sum((s[1] - s[0]) // max([1, *s[2:]]) + 1 if len(s) > 1 else len(s) for s in spans))
+def _tasks(ranges: str) -> Iterator[int]:
+    """The task numbers in `1-9:2,12`."""
+    for part in ranges.split(","):
+        numbers = [min(int(n[:9]), _MOST_TASKS) for n in re.findall(r"\d+", part)]
+        yield from range(numbers[0], numbers[:2][-1] + 1, max([1, *numbers[2:]])) if numbers else ()
 
 
 def _job_condition(job: dict[str, Any]) -> dict[str, Any]:
@@ -119,7 +134,9 @@ def _job_condition(job: dict[str, Any]) -> dict[str, Any]:
 
 def _job_status(job: dict[str, Any]) -> str:
     condition = _job_condition(job)
-    return "DeadlineExceeded" if condition.get("reason") == "DeadlineExceeded" else condition.get("type", "Pending")
+    if condition.get("reason") == "DeadlineExceeded":
+        return "DeadlineExceeded"
+    return dig(job, "status.phase") or condition.get("type", "Pending")  # Pods and Argo's workflows have a phase
 
 
 def _kubernetes(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
@@ -139,7 +156,11 @@ def _kubernetes(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
 
 
 def _langsmith_status(run: dict[str, Any]) -> Any:
-    if run.get("parent_run_id") or run.get("parent_run_ids") or str(run.get("is_root")).lower() == "false":
+    if (
+        run.get("parent_run_id")
+        or run.get("parent_run_ids") not in (None, "", [], "[]")
+        or str(run.get("is_root")).lower() == "false"
+    ):
         return "child"
     return run.get("status") or ("error" if run.get("error") else "success" if run.get("end_time") else "pending")
 
@@ -191,10 +212,11 @@ SYSTEMS = (
             "version": "buildNumber",
             "cost": "usageTotalUsd",
         },
+        statuses={"READY": "running"},  # its clock has started
     ),
     System(
         "GitHub Actions",
-        signs=("conclusion updated_at", "databaseId status", "conclusion head_sha"),
+        signs=("conclusion updated_at", "conclusion updatedAt", "databaseId status", "conclusion head_sha"),
         fields={
             "run_id": "databaseId id",
             "status": lambda run: run.get("conclusion") or run.get("status"),
@@ -294,8 +316,12 @@ SYSTEMS = (
             "run_id": "metadata.uid metadata.name",
             "status": _job_status,
             "created_at": "metadata.creationTimestamp",
-            "started_at": "status.startTime",
-            "ended_at": lambda job: dig(job, "status.completionTime") or _job_condition(job).get("lastTransitionTime"),
+            "started_at": "status.startTime status.startedAt",
+            "ended_at": lambda job: (
+                dig(job, "status.completionTime")
+                or dig(job, "status.finishedAt")
+                or _job_condition(job).get("lastTransitionTime")
+            ),
             "timeout": "spec.activeDeadlineSeconds",
             "workflow": lambda job: next(
                 (o.get("name") for o in dig(job, "metadata.ownerReferences") or () if o.get("kind") == "CronJob"), None
@@ -307,7 +333,7 @@ SYSTEMS = (
     ),
     System(
         "LangSmith",
-        signs=("run_type start_time", "dotted_order"),
+        signs=("id run_type start_time", "dotted_order"),
         fields={
             "run_id": "id run_id",
             "status": _langsmith_status,
@@ -317,7 +343,7 @@ SYSTEMS = (
             "version": "extra.metadata.revision_id",
             "cost": "total_cost",
         },
-        statuses={"child": "skipped", "interrupted": "aborted"},
+        statuses={"child": "skipped", "interrupted": "aborted", "pending": "running"},
         reads="status error parent_run_id parent_run_ids is_root",
         utc=True,
         adjust=_langsmith,

@@ -157,6 +157,26 @@ def without_repeated(spans: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     return spans[~repeated].sort_values(["start", "span"], ignore_index=True)
 
 
+def _label_rootless(traces: pd.DataFrame, rootless: np.ndarray, start: pd.Series, tally: Tally) -> None:
+    """Fill in workflow and version. They are often on the root alone, which a hung run never exports.
+
+    Left blank, hung runs would fall out of every group. So one takes its service's workflow if there is only
+    one, and the version that the service last started.
+    """
+    service, borrowed = traces["service"].fillna(""), np.zeros(len(traces), bool)
+    order = start.sort_values(kind="stable").index
+    for name, fallback in (("workflow", "service"), ("version", "release")):
+        told = traces[name].astype(object).where(~rootless)
+        kinds = told.groupby(service).transform("nunique")
+        latest = told[order].groupby(service).ffill().groupby(service).bfill().reindex(traces.index)
+        guess = latest.where(rootless & traces[name].isna() & ((kinds == 1) | (name == "version")))
+        borrowed |= guess.notna().to_numpy()
+        last_resort = traces[fallback].where(~rootless | (kinds == 0))
+        traces[name] = traces[name].astype(object).combine_first(guess).combine_first(last_resort)
+    if borrowed.any():
+        tally.notes.append(f"{borrowed.sum():,} rootless traces take their workflow or version from their service.")
+
+
 def runs_from_spans(spans: pd.DataFrame, tally: Tally, extra: dict[str, str]) -> Sheet:
     """One row a trace. A span is exported only when it ends, so a trace with no root is an open run."""
     tally.rows_in += len(spans)
@@ -171,17 +191,22 @@ def runs_from_spans(spans: pd.DataFrame, tally: Tally, extra: dict[str, str]) ->
     # Where every missing parent belongs to a caller in another process, the export begins at the callee.
     local_gap = (root | (orphan & (spans["remote"] != "true"))).groupby(spans["trace"]).transform("any")
     root |= orphan & ~local_gap
-    spans = spans.assign(is_root=root).sort_values("is_root", ascending=False, kind="stable")
+    # An agent that outlives its root, such as a request that only accepts the work, decides the run.
+    handed_on = spans["end"] > spans["end"].where(root).groupby(spans["trace"]).transform("max")
+    handed_on &= spans["operation"].isin(["invoke_agent", "invoke_workflow", "AGENT"])
+    spans = spans.assign(is_root=root, decides=root | handed_on).sort_values("is_root", ascending=False, kind="stable")
 
     traces, roots = spans.groupby("trace"), spans[spans["is_root"]].groupby("trace")
-    first = traces[
-        list(dict.fromkeys(["workflow", "service", "version", "release", "model", "weight", *extra]))
-    ].first()
-    ended = roots["end"].max().where(roots["end"].count() == roots.size()).reindex(first.index)
-    errors = spans[spans["level"] == "ERROR"]
-    failed = first.index.isin(errors["trace"][errors["is_root"]])
-    error = errors.groupby("trace")["error"].first().reindex(first.index).where(failed).astype(object)
-    cause = error.map(lambda name: str(name).lower())
+    kept = ["workflow", "service", "version", "release", "model", "weight", *extra]
+    first, deciding = traces[list(dict.fromkeys(kept))].first(), spans[spans["decides"]].groupby("trace")["end"]
+    ended = deciding.max().where(deciding.count() == deciding.size()).reindex(first.index)
+    errors = spans[spans["level"] == "ERROR"].sort_values(["decides", "end"], kind="stable")
+    failed = first.index.isin(errors["trace"][errors["decides"]])
+    error = errors.groupby("trace")["error"].last().reindex(first.index).where(failed).astype(object)
+    own = errors[errors["decides"]].groupby("trace")["error"].last().reindex(first.index)
+    cause = own.astype(object).map(lambda name: str(name).lower())
+    first["workflow"] = first["workflow"].combine_first(roots["name"].first())
+    _label_rootless(first, ~first.index.isin(roots.size().index), traces["start"].min(), tally)
     status = np.select(
         [ended.isna(), ~failed, cause.str.contains("timeout|timed.?out|deadline"), cause.str.contains("cancel")],
         ["running", "succeeded", "timed_out", "aborted"],
@@ -193,8 +218,8 @@ def runs_from_spans(spans: pd.DataFrame, tally: Tally, extra: dict[str, str]) ->
         "started_at": traces["start"].min(),
         "ended_at": ended,
         "as_of": traces["end"].max(),
-        "workflow": first["workflow"].combine_first(roots["name"].first()).combine_first(first["service"]),
-        "version": first["version"].combine_first(first["release"]),
+        "workflow": first["workflow"],
+        "version": first["version"],
         "model": first["model"],
         "error": error,
         "cost": traces["cost"].sum(min_count=1),

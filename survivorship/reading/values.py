@@ -96,7 +96,7 @@ def floats(column: Column) -> np.ndarray | None:
         return None
 
 
-def _shows(pattern: str, *columns: Column) -> bool:
+def shows(pattern: str, *columns: Column) -> bool:
     """Whether any of the first values of some text columns matches."""
     texts = (
         text(column[:5000])
@@ -108,10 +108,10 @@ def _shows(pattern: str, *columns: Column) -> bool:
 
 def _points_group_digits(sheet: Sheet, column: Column, whole: bool) -> bool:
     """Whether `1.800` here is eighteen hundred: in a count, or in a file with decimal commas."""
-    doubtful = _shows(r"^[1-9]\d{0,2}(\.\d{3})+$", column) and not _shows(_DECIMAL.format(r"\."), column)
-    if whole and doubtful and not _shows(r"^\d+$|\.\d*[1-9]", column):
+    doubtful = shows(r"^[1-9]\d{0,2}(\.\d{3})+$", column) and not shows(_DECIMAL.format(r"\."), column)
+    if whole and doubtful and not shows(r"^\d+$|\.\d*[1-9]", column):
         raise sheet.error("counts such as 2.000 read two ways. Write them with no point.")
-    return doubtful and (whole or _shows(_DECIMAL.format(","), *sheet.columns.values()))
+    return doubtful and (whole or shows(_DECIMAL.format(","), *sheet.columns.values()))
 
 
 def _plain_floats(sheet: Sheet, column: Column, whole: bool = False) -> np.ndarray | None:
@@ -120,12 +120,10 @@ def _plain_floats(sheet: Sheet, column: Column, whole: bool = False) -> np.ndarr
 
 def _number_parser(sheet: Sheet, column: Column, whole: bool) -> Callable[[str], float]:
     """A parser that takes the decimal mark from the values that show it, and refuses `1,234` if none does."""
-    own = [_shows(_DECIMAL.format(mark), column) for mark in (",", r"\.")]
-    comma, point = (
-        own if any(own) else [_shows(_DECIMAL.format(mark), *sheet.columns.values()) for mark in (",", r"\.")]
-    )
+    own = [shows(_DECIMAL.format(mark), column) for mark in (",", r"\.")]
+    comma, point = own if any(own) else [shows(_DECIMAL.format(mark), *sheet.columns.values()) for mark in (",", r"\.")]
     comma = (comma and not point and not whole) or own[0] or _points_group_digits(sheet, column, whole)
-    settled = point or whole or _shows(r",\d{3},", column)
+    settled = point or whole or shows(r",\d{3},", column)
 
     def parse(word: str) -> float:
         word = re.sub(r"[\s'’$€£]", "", unicodedata.normalize("NFKC", word)).replace("−", "-")

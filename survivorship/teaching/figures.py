@@ -47,8 +47,7 @@ def bars(
     write: text.Format = text.percent,
 ) -> Axes:
     """Answers side by side, with a line at the `truth`. Any label with "estimate" in it is in colour."""
-    ax = plots.groups(pd.DataFrame({ylabel: list(values), "x": list(values.values())}), "x", write, None, title)
-    ax.set_xlabel(xlabel)
+    ax = plots.groups(pd.DataFrame({ylabel: list(values), "x": list(values.values())}), "x", xlabel, write, None, title)
     for bar, label in zip(ax.patches, values, strict=True):
         bar.set_color(OURS if "estimate" in label else COLOURS["open"])
     if truth is not None:

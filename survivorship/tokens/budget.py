@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -51,6 +52,7 @@ class TokenBudget(Result):
     _logged: np.ndarray
 
     formats = {"quantile": lambda q: f"p{100 * q:g}", "completion_rate": percent}
+    quantity = "Token cap needed"
     headline = dict.fromkeys(("cap", "low", "high"), number) | {
         "extrapolated": text.yes_no,
         "completion_rate": percent,
@@ -96,8 +98,7 @@ class TokenBudget(Result):
             basis = "extrapolated past the highest cap seen; range" if self.extrapolated else "95% interval"
             span = f"{number(self.low)} to {number(self.high)}" if self.high >= 0 else f"from {number(self.low)}"
             lines = [f"A cap of {number(self.cap)} tokens lets {goal} finish ({basis} {span})."]
-        kinds = ", ".join(f"{n:,} {kind.replace('_', ' ')}" for kind, n in self.counts.items() if n)
-        lines.append(f"{counted(self.calls, 'call')}: {kinds}.")
+        lines.append(text.tallied(self.counts, "call") + ".")
         if self.completion_rate < 1:
             lines.append(f"The cap stopped {percent(1 - self.completion_rate)} of them.")
         if self.counts["budget_exhausted"]:
@@ -216,13 +217,13 @@ def token_budget(
     """
     if not isinstance(calls, Calls):
         raise InputError(f"Expected calls, not {type(calls).__name__}. Pass it through read_calls() first.")
-    if price is not None and not price >= 0:
+    if price is not None and not (isinstance(price, Real) and 0 <= float(price) < np.inf):
         raise InputError(f"price must be a number from 0 up, not {quoted(price)}.")
     share(target, "target")
     with progress("Estimating"):
         if by is None:
             return _budget(calls.table, calls.notes, target, price)
-        if by not in calls.table:
+        if not isinstance(by, str) or by not in calls.table:
             raise InputError(
                 f"There is no column {quoted(by)} to group by. These calls have: {', '.join(calls.table)}."
             )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from numbers import Integral
 from typing import Any
 
 from ..errors import InputError, quoted
@@ -99,7 +100,7 @@ def diagnose_response(response: Any, max_tokens: int | None = None, *, ceiling: 
     >>> diagnose_response(reply, max_tokens=4096).retry_cap
     8192
     """
-    if any(not isinstance(cap, int) or cap < 0 for cap in (max_tokens or 0, ceiling)):
+    if any(not isinstance(cap, Integral) or int(cap) < 0 for cap in (max_tokens or 0, ceiling)):
         raise InputError("max_tokens and ceiling are whole numbers of tokens.")
     reply = read_reply(response)
     if reply is None:
@@ -116,7 +117,7 @@ def diagnose_response(response: Any, max_tokens: int | None = None, *, ceiling: 
     elif kind == "empty" and capped:
         message = "The reply stopped at the token cap with no text, and shows no reasoning. It may have been hidden."
     if capped and (spent := cap or reply.output_tokens):
-        retry_cap = min(2 * spent, ceiling) if spent < ceiling else None
+        retry_cap = int(min(2 * spent, ceiling)) if spent < ceiling else None
         message += (
             f" Retry with a cap of {retry_cap:,}." if retry_cap else f" The ceiling of {ceiling:,} has been reached."
         )

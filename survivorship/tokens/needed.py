@@ -25,6 +25,8 @@ class Needed:
             fit = KaplanMeierFitter().fit(*(cells.index.get_level_values(i) for i in (0, 1)), weights=cells.to_numpy())
         self.tokens, self.survival = fit.timeline, fit.survival_function_.iloc[:, 0].to_numpy()
         self._band = np.sort(fit.confidence_interval_.to_numpy(), axis=1)
+        if self.survival[-1] == 0:  # that no call needed more than the largest is not known
+            self._band[-1] = 0.0, np.append(1.0, self._band[:, 1])[-2]
         #: The highest count seen, and the share of calls that need more.
         self.edge, self.beyond = float(self.tokens[-1]), float(self.survival[-1])
 

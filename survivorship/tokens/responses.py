@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +16,7 @@ class Reply:
     text: bool = False
     reasoning: bool = False
     tool: bool = False
-    #: The tool call's arguments stop short of valid JSON.
+    #: The tool call's arguments open a JSON object and stop short of its end.
     broken_tool: bool = False
     refusal: bool = False
     output_tokens: int | None = None
@@ -69,7 +68,7 @@ def _said(text: Any) -> bool:
 def _read_message(reply: Reply, message: Any, content: Any) -> Reply:
     """The message of the Chat shape and of Ollama. Reasoning may sit in the content, between think tags."""
     if isinstance(content, list):
-        reply.reasoning = any(get(part, "type") in ("thinking", "reasoning") for part in content)
+        reply.reasoning |= any(get(part, "type") in ("thinking", "reasoning") for part in content)
         content = "".join(str(get(part, "text") or "") for part in content if get(part, "type") == "text")
     if _said(content) and (content.lstrip().startswith("<think>") or "</think>" in content):
         reply.reasoning, content = True, content.partition("</think>")[2]
@@ -78,11 +77,9 @@ def _read_message(reply: Reply, message: Any, content: Any) -> Reply:
     calls = _items(message, "tool_calls")
     reply.text, reply.refusal = _said(content), bool(get(message, "refusal"))
     reply.tool = bool(calls or get(message, "function_call"))
-    if calls and isinstance(arguments := get(calls[-1], "function.arguments"), str) and arguments.strip():
-        try:
-            json.loads(arguments)
-        except (ValueError, RecursionError):
-            reply.broken_tool = True
+    reply.text |= get(message, "audio") is not None
+    if calls and isinstance(arguments := get(calls[-1], "function.arguments"), str):
+        reply.broken_tool = arguments.lstrip().startswith("{") and not arguments.rstrip().endswith("}")
     return reply
 
 
@@ -95,6 +92,8 @@ def _chat(body: Any) -> Reply:
         output_tokens=count(body, "usage.completion_tokens"),
         reasoning_tokens=count(body, "usage.completion_tokens_details.reasoning_tokens", "usage.reasoning_tokens"),
     )
+    if len(_items(body, "choices")) > 1:  # the counts cover them all
+        reply.reasoning, reply.output_tokens, reply.reasoning_tokens = bool(reply.reasoning_tokens), None, None
     return _read_message(reply, message, get(choice, "text") if message is None else get(message, "content"))
 
 

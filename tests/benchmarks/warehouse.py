@@ -19,7 +19,8 @@ from survivorship.teaching.fleet import simulate
 MAKE = """
 COPY (
   SELECT run_id, 'w' || run_id % 10 AS workflow, started_at,
-         CASE WHEN luck < 0.03 OR ends > now THEN 'running' WHEN luck < 0.1 THEN 'failed' ELSE 'succeeded' END AS status,
+         CASE WHEN luck < 0.03 OR ends > now THEN 'running'
+              WHEN luck < 0.1 THEN 'failed' ELSE 'succeeded' END AS status,
          CASE WHEN luck >= 0.03 AND ends <= now THEN ends END AS ended_at
   FROM (
     SELECT range AS run_id, random() AS luck, to_timestamp(1792411200) AS now,
