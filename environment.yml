@@ -13,7 +13,6 @@ dependencies:
   - pandas>=2.2
   - pyarrow>=17
   - python-calamine>=0.3
-  - rich>=13.7
   - scipy>=1.11
   - typer>=0.16
   - pip
