@@ -86,7 +86,8 @@ class Runs:
         note = f"Rewound to {text.moment(when)}: later runs are left out and later ends are undone."
         if undated := int(times.isna().all(axis=1).sum()):
             note += f" So are {undated:,} runs that have no time to place them by."
-        return Runs(aged(_reopened(self.table[existed], when), when), when, [*self.notes, note])
+        note += " Other notes describe the whole export." * bool(self.notes)
+        return Runs(aged(_reopened(self.table[existed], when), when), when, [note, *self.notes])
 
 
 def parse_moment(moment: Any, zone: tzinfo | str | None) -> pd.Timestamp:
@@ -120,7 +121,7 @@ def _reopened(table: pd.DataFrame, when: pd.Timestamp) -> pd.DataFrame:
     # A run whose end went unrecorded keeps its outcome once it has had as long as any run has needed.
     untimed = end.isna() & (table["outcome"] != "open")
     waited = (when - start.fillna(table.get("created_at", start))).dt.total_seconds()
-    ended |= untimed & (waited >= table["duration"][ended].max())
+    ended |= untimed & (waited >= table["duration"].fillna(table["duration"][ended].max()))
 
     born_running = start.isna() & (table["phase"] == "running")
     phase = pd.Series(np.where((start <= when) | born_running, "running", "queued"))[~ended]

@@ -7,7 +7,7 @@ import ibis
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import FIXTURES, NOON
+from helpers import FIXTURES, NOON, export
 from scenarios import MIX
 
 import survivorship as sv
@@ -69,6 +69,18 @@ def test_unclean_rows(upload, name):
     for column in rows.columns.intersection(["started_at", "ended_at"]):
         rows[column] = pd.to_datetime(rows[column]).dt.as_unit("us")
     agree(sv.read_runs(upload(rows)), sv.read_runs(rows))
+
+
+def test_verdicts_plans_and_blank_ids(upload):
+    rows = export(
+        *[("completed", 60 - i, 1 + i) for i in range(9)],
+        ("running", 2, None),
+        ("queued", -3000, None),
+        ("scheduled", -900, None),
+    )
+    rows = rows.assign(result=["success", "failure", "failure"] * 3 + [""] * 3, run_id="", rows="x")
+    rows = rows.astype(dict.fromkeys(["started_at", "ended_at"], "datetime64[us, UTC]"))
+    agree(sv.read_runs(upload(rows), columns={"state": "rows"}), sv.read_runs(rows))
 
 
 def test_status_words_stay_text(upload):

@@ -83,10 +83,10 @@ def test_labels_are_ordered_by_first_start():
 
 
 def test_the_difference_has_newcombes_interval():
-    """Newcombe (1998), example a: 56 of 70 against 48 of 80."""
+    """Newcombe (1998), example a, with continuity correction: 56 of 70 against 48 of 80."""
     rows = [("ok", 90, 1)] * 48 + [("failed", 90, 1)] * 32 + [("ok", 9, 1)] * 56 + [("failed", 9, 1)] * 14
     found = sv.compare(runs_of(*rows, version=["a"] * 80 + ["b"] * 70), by="version")
-    assert [found.difference, found.low, found.high] == pytest.approx([0.2, 0.0524, 0.3339], abs=1e-4)
+    assert [found.difference, found.low, found.high] == pytest.approx([0.2, 0.0428, 0.3422], abs=1e-4)
 
 
 def test_no_difference_needs_evidence():

@@ -152,3 +152,17 @@ def test_completion_times_of_settled_runs_are_plain_quantiles():
     assert times.quantile(0.5, "timed_out") == 3600
     assert times.success_within(pd.Timedelta(days=9)) == pytest.approx(0.72)
     assert times.as_of == NOON
+
+
+def test_a_few_runs_of_a_new_slow_workflow_are_not_dead():
+    rows = [("ok", 600, 0.5)] * 100 + [("running", 300, None)] * 5 + [("running", 10, None)] * 10
+    runs = runs_of(*rows, workflow=["quick"] * 105 + ["new"] * 10)
+    assert (sv.success_rate(runs).stuck, sv.forecast(runs).high) == (5, 10)
+
+
+@pytest.mark.parametrize("limit_known", [True, False])
+def test_timeouts_that_wrote_no_end(limit_known):
+    fleet = simulate(20_000, 1, Workload(timeout=450, hang=0), ramp=30)
+    rows = fleet.export.assign(ended_at=fleet.export.ended_at.mask(fleet.export.status == "timed_out"))
+    rate = sv.success_rate(sv.read_runs(rows, columns=None if limit_known else {"timeout": None}))
+    assert rate.low < fleet.truth < rate.high

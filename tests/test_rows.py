@@ -198,3 +198,32 @@ def test_a_timeout_in_the_wrong_unit_makes_no_run_stuck():
 def test_ids_of_any_type(tmp_path):
     rows = export(("ok", 9, 1), ("ok", 8, 1)).assign(run_id=[uuid.UUID(int=1), uuid.UUID(int=2)])
     assert sv.read_runs(rows).table.run_id[1] == str(uuid.UUID(int=2))
+
+
+def test_a_stray_time_does_not_overrule_the_stated_one():
+    runs = sv.read_runs(export(("ok", 9, 1), ("failed", 9, 500), exported_at=NOON))
+    assert runs.as_of == NOON and "do not move as_of" in runs.notes[0]
+
+
+def test_a_duration_in_another_unit_is_not_trusted():
+    runs = sv.read_runs(export(("ok", 9, 1), ("ok", 1, 1), ("failed", 5, None), duration=60_000))
+    assert runs.as_of == NOON and "disagrees" in runs.notes[0]
+
+
+def test_a_start_record_and_an_end_record_make_one_run():
+    rows = export(("running", 9, None), ("ok", np.nan, None), run_id="a", workflow=["w", None], version=["v", None])
+    rows.loc[1, "ended_at"] = NOON
+    assert sv.read_runs(rows).table[["outcome", "workflow", "version", "duration"]].to_numpy().tolist() == [
+        ["succeeded", "w", "v", 540]
+    ]
+
+
+def test_dates_and_clock_times_in_separate_columns(tmp_path):
+    path = written(tmp_path, "status,Start Date,Start Time,End Date,End Time\nok,19/10/2026,23:59,20/10/2026,00:01\n")
+    assert sv.read_runs(path).table.duration[0] == 120
+
+
+def test_database_intervals_and_binned_labels():
+    rows = pd.DataFrame({"status": "ok", "duration": [pd.DateOffset(seconds=90)], "size": pd.cut([1], [0, 2])})
+    table = sv.read_runs(rows, columns={"size": "size"}).table
+    assert (table.duration[0], table["size"][0]) == (90, "(0, 2]")

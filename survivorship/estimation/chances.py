@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .incidence import CENSORED, divide
-from .sample import OWN_STRATUM, Sample
+from .sample import A_BATCH, OWN_STRATUM, Sample
 from .tail import Tail
 
 #: The pool counts as this many runs of a group's own.
@@ -67,7 +67,7 @@ def shrunk(sample: Sample, ages: np.ndarray, measure: Measure) -> np.ndarray:
     """`measure` for every open run: (m * own + 4 * pool) / (m + 4) at each level, from the top down.
 
     Here m counts the group's ended runs that outlasted the run. With three rows, the last two are
-    bounds, and a large group's own bounds are never narrowed by the pool.
+    bounds, and the pool never narrows those of a large group, or of a young batch that it knows little about.
     """
     runs = np.arange(len(sample.open))
     values = measure(sample, runs)
@@ -79,13 +79,22 @@ def shrunk(sample: Sample, ages: np.ndarray, measure: Measure) -> np.ndarray:
                 continue  # their whole workflow gives these runs no chance
             own, pull = measure(group, members), PRIOR_RUNS / (_evidence(group, ages[members]) + PRIOR_RUNS)
             mixed = pull * values[..., members] + (1 - pull) * own
-            if len(mixed) == 3 and group.count.sum() >= OWN_STRATUM:
-                mixed[1], mixed[2] = np.minimum(mixed[1], own[1]), np.maximum(mixed[2], own[2])
+            if len(mixed) == 3:
+                batch, pooled = parent is sample and is_young_batch(group), sample.outlasting(ages[members])
+                unbounded = (group.count.sum() >= OWN_STRATUM) | (batch & (pooled < OWN_STRATUM))
+                mixed[1] = np.where(unbounded, np.minimum(mixed[1], own[1]), mixed[1])
+                mixed[2] = np.where(unbounded, np.maximum(mixed[2], own[2]), mixed[2])
+                mixed[0] = np.where(batch & (pooled == 0), own[0], mixed[0])
             values[..., members] = mixed
             descend(group, members)
 
     descend(sample, runs)
     return values
+
+
+def is_young_batch(group: Sample) -> bool:
+    """Whether a group has several runs and most have yet to end, so that its silence proves nothing."""
+    return bool(group.count.sum() >= A_BATCH and group.tail.dominant)
 
 
 def _evidence(group: Sample, ages: np.ndarray) -> np.ndarray:

@@ -17,6 +17,8 @@ TIMED_OUT = 2
 LOST = 5
 #: A group this large gets a life table of its own in intervals and completion times.
 OWN_STRATUM = 30
+#: This many runs of a workflow, mostly open, may all be slow. Fewer are judged by the pool.
+A_BATCH = 3
 #: The tail is read twice: at the oldest age, and at the age that this many runs have reached.
 ENOUGH_AT_RISK = 5
 
@@ -48,6 +50,8 @@ class Sample:
     cluster: np.ndarray | None = None
     #: Group codes, from the coarsest grouping to the finest.
     levels: tuple[np.ndarray, ...] = ()
+    #: The largest sampling weight in the whole export, or zero if all weights are alike.
+    heaviest: float = 0.0
 
     def take(self, rows: np.ndarray) -> Sample:
         """The sample of some rows, by position."""
@@ -59,7 +63,7 @@ class Sample:
         duration, code, score, count, weight, start = map(
             of, (self.duration, self.code, self.score, self.count, self.weight, self.start)
         )
-        return Sample(duration, code, score, count, weight, start, cluster, tuple(map(of, self.levels)))
+        return Sample(duration, code, score, count, weight, start, cluster, tuple(map(of, self.levels)), self.heaviest)
 
     def _group(self, rows: np.ndarray, depth: int) -> Sample:
         """The sample of a group, with only what its life table needs."""
@@ -136,7 +140,7 @@ class Sample:
         size, ended = (np.bincount(codes, weights) for weights in (self.count, self.code < CENSORED))
         wanted = np.zeros(len(labels), bool)
         wanted[codes[self.open]] = True
-        wanted &= ((size >= OWN_STRATUM) & (labels >= 0)) | (ended > 0)  # a label below zero is a missing one
+        wanted &= ((size >= A_BATCH) & (labels >= 0)) | (ended > 0)  # a label below zero is a missing one
         for rows in split(np.where(wanted, np.cumsum(wanted), 0)[codes])[1:]:
             yield rows, self._group(rows, depth)
 
@@ -189,10 +193,12 @@ class Sample:
         """
         variance, squares = self.variance(influence), (self.mass * self.mass / self.count).sum()
         worth = float(self.mass.sum() / squares) if squares else 0.0
+        if self.heaviest:  # the sampler may just have missed one more heavy run
+            variance += (self.heaviest * (1 - share) / self.total) ** 2
         if variance < 1e-24 or not 0 < share < 1:
+            worth = min(worth, self.total / self.heaviest) if self.heaviest and share < 0.5 else worth
             return worth if self.clusters is None else min(worth, 1 / self.variance(self.mass + 1e-300))
-        sampled = np.ptp(self.weight / self.count) > 0
-        return min(share * (1 - share) / variance, np.inf if sampled else worth)
+        return min(share * (1 - share) / variance, np.inf if self.heaviest else worth)
 
     def influence(self, share: float, chance: np.ndarray) -> np.ndarray:
         """Each row's influence on `share`, the share that will ever succeed, given the censored rows' chances."""

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..errors import InputError, quoted
 from ..estimation.bursts import Bursts
-from ..estimation.chances import NOT_STARTED, PRIOR_RUNS, bounded, chances
+from ..estimation.chances import NOT_STARTED, PRIOR_RUNS, bounded, chances, is_young_batch
 from ..estimation.incidence import CENSORED, divide
 from ..estimation.intervals import critical, wilson
 from ..estimation.sample import LOST, Sample, constant, split
@@ -68,7 +68,8 @@ class Cohort:
             score = score.astype(float)
             code[open_[claims]], score[open_[claims]] = SUCCEEDED, chance[claims, 0]
         cluster = _clusters(table["job_id"]) if "job_id" in table else None
-        sample = Sample(duration, code, score, count, weight, seconds(table["started_at"]), cluster, levels)
+        heaviest = table["weight"].max() if "weight" in table and np.ptp(table["weight"].to_numpy()) > 0 else 0.0
+        sample = Sample(duration, code, score, count, weight, seconds(table["started_at"]), cluster, levels, heaviest)
 
         live, stuck = code[open_] == CENSORED, overdue.copy()
         if live.any() and ((code != CENSORED) & ~np.isnan(duration)).any():
@@ -239,6 +240,16 @@ def _judged(sample: Sample, doubt: float) -> np.ndarray:
         value[sample.open] = chance[:, 0]
         shift = Bursts(sample, value).informed()[sample.open] - chance[:, 0]
         chance = np.where((chance > 0) & (chance < 1), chance + shift[:, None], chance).clip(0, 1)
+    if (untimed := np.isnan(sample.duration) & (sample.code < CENSORED)).any():
+        # An outcome with no timed run at all could have come at any age, so the bounds let it come last.
+        blind = untimed & ~np.isin(sample.code, np.unique(sample.code[~np.isnan(sample.duration)]))
+        won, lost = ((sample.weight * part)[blind].sum() / sample.total for part in (sample.score, 1 - sample.score))
+        alive = np.where(ages < 0, 1e9, sample.incidence.alive(ages))  # the order matters not to a queued run
+        chance[:, 1] *= divide(alive, alive + lost)
+        chance[:, 2] += (1 - chance[:, 2]) * divide(won, alive + won)
+    if sample.heaviest:  # the sampler may have missed a success slower than any that it kept
+        slowest = np.fmax.reduce(sample.duration, where=sample.code == SUCCEEDED, initial=np.nan)
+        chance[:, 2] += divide(sample.heaviest / sample.total, sample.incidence.alive(ages)) * (ages < 4 * slowest)
     if doubt:
         earlier = sample.take(np.arange(len(sample.code)))
         earlier.duration[sample.open] = (sample.duration[sample.open] - doubt).clip(0)
@@ -249,9 +260,11 @@ def _judged(sample: Sample, doubt: float) -> np.ndarray:
 
 def _outlived_all(sample: Sample) -> np.ndarray:
     """Which censored rows are older than every ended run of their stratum, where most runs have ended."""
-    older, groups = np.zeros(len(sample.code), bool), {id(group) for _, group in sample.top_groups}
+    older = np.zeros(len(sample.code), bool)
     for rows, stratum in sample.strata:
-        judge = stratum if id(stratum) in groups or (stratum.code < CENSORED).any() else sample
+        judge = stratum if (stratum.code < CENSORED).any() else sample
         if len(stratum.open) and not judge.tail.dominant:
             older[rows] = stratum.duration > np.fmax.reduce(judge.duration, where=judge.code < CENSORED, initial=np.nan)
+    for rows, group in sample.top_groups:
+        older[rows] &= not is_young_batch(group)
     return older[sample.open]

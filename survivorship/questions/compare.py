@@ -109,16 +109,18 @@ def _contrast(base: _Side, other: _Side, alpha: float, margin: float) -> dict[st
     mix /= mix.sum()  # Mantel and Haenszel's weights
     shares, bounds, later = [], [], []
     for side in (base, other):
-        influence, mass = np.zeros((2, len(side.sample.code)))
-        found = [side.parts[key].at(age) for key, age in ages.items()]
+        influence, found = np.zeros(len(side.sample.code)), [side.parts[key].at(age) for key, age in ages.items()]
         for key, weight, (_, pull, _) in zip(ages, mix, found, strict=True):
-            part = side.parts[key]
-            influence[part.rows], mass[part.rows] = (weight * pull, weight * part.sample.weight / part.sample.total)
+            influence[side.parts[key].rows] = weight * pull
         shares.append(mix @ np.array([outcomes for outcomes, _, _ in found]))
         later.append(mix @ np.array([rest for _, _, rest in found]))
-        rate, variance = shares[-1][0], side.sample.variance(influence)
-        size = rate * (1 - rate) / variance if variance > 1e-24 else side.sample.mass.sum() / side.sample.variance(mass)
-        bounds.append((wilson(rate, size, critical(alpha, side.sample.clusters)) + side.doubt).clip(0, 1))
+        rate = shares[-1][0]
+        matched = sum(side.parts[key].sample.count.sum() for key in ages)
+        size = min(side.sample.effective_size(rate, influence), np.inf if side.sample.heaviest else matched)
+        # Wilson's interval is too bold about a handful of runs, so each end gets half a run's grace.
+        z, grace = critical(alpha, side.sample.clusters), 0.5 / (size or 1)
+        ends = wilson(rate - grace, size, z)[0], wilson(rate + grace, size, z)[1]
+        bounds.append((ends + side.doubt).clip(0, 1))
     (before, after), change = (float(s[0]) for s in shares), shares[1] - shares[0]
     # Newcombe's interval for a difference, from the two Wilson intervals.
     low = after - before - float(np.hypot(after - bounds[1][0], bounds[0][1] - before))

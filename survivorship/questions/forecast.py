@@ -50,7 +50,9 @@ class Outlook:
         evidence = np.full(len(self._live), np.inf)
         if self._live.any():
             evidence[self._live] = self.whole.sample.outlasting(ages_of(self.whole.sample))
-        return evidence + PRIOR_RUNS
+        count, weight = self.whole.sample.count, self.whole.sample.weight
+        worth = weight.sum() ** 2 / (weight**2 / count).sum() / count.sum()  # of a run, where weights differ
+        return evidence * worth + PRIOR_RUNS
 
     def prepare(self, horizons: list[float]) -> None:
         """Work out each open run's chance of success within each of some horizons, in one pass."""

@@ -127,6 +127,8 @@ class Timeouts(Result):
                 lines.append(
                     f"Runs outlive it, though: enforcing it would save {percent(self.time_saved)} of worker time."
                 )
+        elif np.isnan(self.present) and self.time_saved < 0.01:
+            lines = [f"Runs do not overstay here. As a guard, a timeout of {new} would cost {lost} of successes."]
         else:
             lines = [
                 f"Set a timeout of {new}: {effect}."

@@ -19,6 +19,8 @@ from .times import in_utc
 _ORDER = ("run_id", "status", "outcome", "phase", *TIMES, "duration")
 _NAT = np.iinfo(np.int64).min
 _OPEN = OUTCOMES.index("open")
+#: Seconds past everything else at which the start of a waiting run is taken to be a plan.
+PLANNED = 3600
 _LEFT_OUT = {"skipped": "skipped", "scheduled": "scheduled for later", "not runs": "totals or headers"}
 
 
@@ -38,6 +40,9 @@ def finish(table: pd.DataFrame, tally: Tally, origin: str, keep_rates: Mapping[s
     latest = _latest_times(table)
     stated = _ticks(table.pop("seen_at")).max(initial=_NAT) if "seen_at" in table else _NAT
     last = max(stated, latest.max(initial=_NAT))
+    if stated != _NAT and 0 < (strays := int((latest > stated + 60 * 10**6).sum())) <= max(3, len(table) // 100):
+        tally.notes.append(f"{strays:,} rows have a time after that of the export itself. They do not move as_of.")
+        last = stated
     as_of = None if last == _NAT else pd.Timestamp(np.datetime64(int(last), "us"), tz="UTC")
     if "due_at" in table:
         due = table.pop("due_at")
@@ -93,6 +98,9 @@ def _time(table: pd.DataFrame) -> None:
         unstarted |= has_end & (end < start) & (start == _ticks(table["due_at"]))
         table["started_at"] = in_utc(np.where(unstarted, _NAT, start))
     duration[unstarted & np.isnan(duration) & (table["meaning"] == "aborted").to_numpy()] = 0.0
+    if "timeout" in table:  # a killed process writes no end, but its limit says how long it had
+        cut = np.isnan(duration) & (table["meaning"] == "timed_out").to_numpy()
+        duration[cut] = table["timeout"].to_numpy()[cut]
     table["ended_at"], table["duration"] = in_utc(end), duration
 
 
@@ -106,7 +114,7 @@ def _unplan(table: pd.DataFrame, tally: Tally) -> None:
         *(_ticks(table[n]).max() for n in ("created_at", "seen_at") if n in table),
         _NAT,
     )
-    planned = waiting & (_ticks(table["started_at"]) > happened + 3600 * 10**6) & (happened != _NAT)
+    planned = waiting & (_ticks(table["started_at"]) > happened + PLANNED * 10**6) & (happened != _NAT)
     if planned.any():
         table["started_at"] = table["started_at"].mask(planned)
         tally.notes.append(

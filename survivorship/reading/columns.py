@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..errors import quoted
+from ..errors import InputError, quoted
 from . import statuses, values
 from .sheet import Sheet, as_array, plain
 from .system import GENERIC, UNITS, Field, System
@@ -22,6 +22,7 @@ from .values import Column
 _TIMES = ("created_at", "started_at", "ended_at", "seen_at", "due_at")
 #: Columns that users add to the export of any system.
 _ANYWHERE = ("weight", "verified", "evaluator")
+MOSTLY_DISTINCT = 0.6
 _NOT_A_RUN = statuses.MEANINGS.index("not runs")
 
 
@@ -45,7 +46,8 @@ def locate(sheet: Sheet, fields: Mapping[str, Field], named: Mapping[str, str | 
 
 def has(sheet: Sheet) -> str:
     """The sentence that lists a sheet's columns."""
-    return f"The columns are: {', '.join(map(quoted, sheet.headers[:25])) or 'none'}."
+    names = ("(free text)" if statuses.MESSAGE.search(str(name)) else quoted(name) for name in sheet.headers[:25])
+    return f"The columns are: {', '.join(names) or 'none'}."
 
 
 def unit_of(name: str) -> float | None:
@@ -73,34 +75,29 @@ def parse(
     status = values.labels(column, fold=True)
     if system is GENERIC and "status" not in named:
         status = statuses.with_verdict(sheet, status, words, tally)
-    blank = sheet.blank(status.isna())
     if "run_id" in found and status.isna().any():  # a spreadsheet's closing row
-        blank |= status.isna() & values.labels(found["run_id"][1]).isin(["Total", "TOTAL", "total"])
+        closing = status.isna() & values.labels(found["run_id"][1], fold=True).isin(["Total", "TOTAL", "total"])
+        status = pd.Categorical(np.where(closing, "total", np.asarray(status, object))) if closing.any() else status
+    blank = sheet.blank(status.isna())
     meaning = statuses.meanings(sheet, status, words, blank)
     if (junk := meaning >= _NOT_A_RUN).any():
         found = {ours: (name, pc.if_else(junk, None, column)) for ours, (name, column) in found.items()}
 
     table: dict[str, Any] = {"status": status, "meaning": pd.Categorical.from_codes(meaning, statuses.MEANINGS)}
-    times = {ours: found.pop(ours) for ours in _TIMES if ours in found}
+    times = {ours: _with_its_date(sheet, *found.pop(ours)) for ours in _TIMES if ours in found}
     parsed = clock.read(sheet, dict(times.values()), system.utc)
     table |= {ours: parsed[name] for ours, (name, _) in times.items()}
     if system is GENERIC and "started_at" not in table and "created_at" in table:
         table["started_at"] = table.pop("created_at")
         tally.notes.append("There is no start time, so runs are timed from their creation, queue included.")
-    starts = times["started_at"][1][:1000] if "started_at" in times else None
-    by_day = (
-        starts is not None
-        and len(starts) > 2
-        and not values.shows(r"[1-9]\d?:\d|:\d?[1-9]|^[\d.]+$", values.text(starts))
-    )
-    timed = "started_at" in table and "ended_at" in table and not by_day
+    timed = "started_at" in table and "ended_at" in table and not _dates_only(table["started_at"], table["ended_at"])
     if (
         system is GENERIC
         and "duration" in found
         and "duration" not in named
         and plain(found["duration"][0]) != "duration"
     ):
-        if timed:
+        if timed:  # a column such as `runtime` is not needed, and may be something else
             del found["duration"]
         elif unit_of(found["duration"][0]) is None:
             tally.notes.append(f"Bare numbers in column {quoted(found['duration'][0])} were read as seconds.")
@@ -110,25 +107,57 @@ def parse(
     if "run_id" not in found:
         table["run_id"] = pd.arrays.ArrowStringArray(pa.nulls(len(sheet), pa.large_string()))
     for ours, (name, column) in found.items():
-        table[ours] = _typed(sheet, ours, name, column, ours in named, tally)
+        try:
+            table[ours] = _typed(sheet, ours, name, column, ours in named, tally)
+        except pa.ArrowException:
+            raise sheet.error(f"column {quoted(name)} has a type that cannot be read. Convert it to text.") from None
+        except InputError as error:
+            raise InputError(f"{error} Or ignore the column with columns={{'{ours}': None}}.") from None
     frame = pd.DataFrame(table, copy=False)
-
-    # A job id that is mostly distinct names the run, and then the start tells a retry from a repeat.
-    if "run_id" not in found and "job_id" in found and frame["job_id"].nunique() > 0.6 * len(frame):
-        frame["run_id"], frame["_start"] = frame["job_id"], frame["started_at"]
-    if "count" in frame and "run_id" in found and (frame["count"] > 1).any():
-        tally.notes.append(
-            f"Column {quoted(found['count'][0])} is read as the number of runs in each row. "
-            "If it counts something else, give columns={'count': None} (--column count=)."
-        )
-    if system is GENERIC and timed and "duration" in frame:  # timestamps need no unit, so they win over all but dates
-        frame["duration"] = frame["duration"].mask((frame["ended_at"] >= frame["started_at"]).to_numpy())
+    if system is GENERIC:
+        _make_sense(frame, {ours: name for ours, (name, _) in found.items()}, timed, tally)
     for name, bad in (("weight", frame.get("weight", 1) == 0), ("count", np.isnan(frame.get("count", 1)) & ~junk)):
         if name in frame and bad.any():
             raise sheet.error(
                 f"the {name} is {'zero' if name == 'weight' else 'blank'}. Give a number above zero.", bad.argmax()
             )
     return frame[~blank].reset_index(drop=True) if blank.any() else frame
+
+
+def _with_its_date(sheet: Sheet, name: str, column: Column) -> tuple[str, Column]:
+    """A column of clock times such as `start_time`, joined to its `start_date`."""
+    date = sheet.get(plain(name).removesuffix("time") + "date") if plain(name).endswith("time") else None
+    if date is None or not values.shows(r"^\d\d?:\d\d", values.text(column[:1000])):
+        return name, column
+    days = pc.replace_substring_regex(values.text(date), r"[ T]00:00.*", "")
+    return name, pc.binary_join_element_wise(days, values.text(column), " ")
+
+
+def _dates_only(*times: pd.Series) -> bool:
+    """Whether starts and ends are all midnights, in some zone, so that they cannot time a run."""
+    first = pd.concat([column.head(1000) for column in times]).dropna()
+    return len(first) > 4 and (first - first.dt.floor("D")).nunique() == 1
+
+
+def _make_sense(frame: pd.DataFrame, names: dict[str, str], timed: bool, tally: Tally) -> None:
+    """Check what the columns of an unknown table were taken to mean."""
+    # A job id that is mostly distinct names the run, and then its time tells a retry from a repeat.
+    if "run_id" not in names and "job_id" in names and frame["job_id"].nunique() > MOSTLY_DISTINCT * len(frame):
+        frame["_start"] = frame["started_at"].fillna(frame["ended_at"])
+        frame["run_id"] = frame["job_id"].where(frame["_start"].notna())
+    single_runs = "run_id" in names or frame["started_at"].notna().any()
+    if "count" in frame and single_runs and (frame["count"] > 1).any():
+        tally.notes.append(
+            f"Column {quoted(names['count'])} is read as the number of runs in each row. "
+            "If it counts something else, give columns={'count': None} (--column count=)."
+        )
+    if timed and "duration" in frame:  # timestamps need no unit, so they win
+        length = (frame["ended_at"] - frame["started_at"]).dt.total_seconds()
+        ratios = (frame["duration"] / length)[length > 0].dropna()
+        if len(ratios) and not 1 / 5 < ratios.median() < 5:
+            tally.notes.append(f"Column {quoted(names['duration'])} disagrees with the times, and is ignored.")
+            frame["duration"] = np.nan
+        frame["duration"] = frame["duration"].mask(length >= 0)
 
 
 def _typed(sheet: Sheet, ours: str, name: str, column: Column, named: bool, tally: Tally) -> Any:

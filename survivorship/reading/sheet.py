@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from typing import Any, SupportsInt
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ..errors import InputError
@@ -55,11 +56,14 @@ def as_array(values: Any) -> pa.Array:
     """Python values as an Arrow array. Mixed types become text, and nested values become nulls."""
     try:
         array = pa.array(values, from_pandas=True)
-        if not (pa.types.is_nested(array.type) or isinstance(array.type, pa.BaseExtensionType)):
+        kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+        if not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType)):
             return array
     except (pa.ArrowException, ValueError, TypeError, OverflowError):
         pass
-    texts = (None if v is None or isinstance(v, dict | list) else str(v) for v in values)
+    texts = (
+        None if v is None or isinstance(v, dict | list | np.ndarray) or v is pd.NA or v != v else str(v) for v in values
+    )
     return pa.array([t and t.encode(errors="replace") for t in texts], pa.string())
 
 

@@ -40,8 +40,9 @@ _WORDS = {
 MEANINGS = tuple(_WORDS)
 _KNOWN = {plain(word): meaning for meaning, words in _WORDS.items() for word in words.split()}
 #: What sets a message apart from a name: length, punctuation, or digits beside other words (an HTTP code aside).
-_MESSAGE = re.compile(r"\n|.{49}|: |[{}\"@=/]|(\s+\S+){3}|^(?=.*\s).*(\d{4}|\d[^\d\s]|[^\d\s]\d)")
-_VERDICTS = ("conclusion", "outcome", "result")
+MESSAGE = re.compile(r"\n|.{49}|: |[{}\"@=/]|(\s+\S+){3}|^(?=.*\s).*(\d{4}|\d[^\d\s]|[^\d\s]\d)")
+VERDICTS = ("conclusion", "outcome", "result")
+NO_VERDICTS = "Column {} does not hold verdicts, so the status alone decides each outcome."
 VERIFIED = {word for word in _KNOWN if word.endswith("verified") and _KNOWN[word] == "succeeded"}
 
 ERROR_CLASSES = (
@@ -73,16 +74,16 @@ def _key(word: str, words: Mapping[str, str]) -> str:
 def with_verdict(sheet: Sheet, status: pd.Categorical, words: Mapping[str, str], tally: Tally) -> pd.Categorical:
     """Where the status is unknown or only says "over", the word from a column that holds the verdict."""
     vague = [w for w in status.categories if _key(w, words) not in words or plain(w) in _MERELY_OVER.split()]
-    name, replaced = sheet.find(_VERDICTS), status.isin(vague) | status.isna()
+    name, replaced = sheet.find(VERDICTS), status.isin(vague) | status.isna()
     if name is None or not replaced.any() or (verdict := labels(sheet.get(name), fold=True)).isna().all():
         return status
     if {plain(word) for word in verdict.categories} <= {"true", "false"}:
         verdict = verdict.rename_categories(lambda word: "succeeded" if plain(word) == "true" else "failed")
     known = verdict.isin([word for word in verdict.categories if plain(word) in words])
     # Such a column, and `result` above all, may hold a run's output instead.
-    doubtful = plain(name) == "result" or any(_MESSAGE.search(word) for word in verdict.categories)
+    doubtful = plain(name) == "result" or any(MESSAGE.search(word) for word in verdict.categories)
     if doubtful and known.sum() < (~verdict.isna()).sum() / 2:
-        tally.notes.append(f"Column {quoted(name)} does not hold verdicts, so the status alone decides each outcome.")
+        tally.notes.append(NO_VERDICTS.format(quoted(name)))
         return status
     if doubtful and (unknown := replaced & ~verdict.isna() & ~known).any():
         raise sheet.error(
@@ -101,7 +102,7 @@ def meanings(sheet: Sheet, status: pd.Categorical, words: Mapping[str, str], bla
     codes[blank] = MEANINGS.index("blank")
     if (codes < 0).any():
         unknown = [names[code] for code in pd.unique(status.codes[codes < 0])]
-        unknown = list(dict.fromkeys("(free text)" if _MESSAGE.search(word) else word for word in unknown))
+        unknown = list(dict.fromkeys("(free text)" if MESSAGE.search(word) else word for word in unknown))
         listed = ", ".join(quoted(word) if word else "(blank)" for word in unknown[:8])
         raise sheet.error(
             f"unknown status {listed}{f' and {len(unknown) - 8:,} more' if len(unknown) > 8 else ''}. "
@@ -120,7 +121,7 @@ def error_classes(column: Column, trusted: bool) -> tuple[pd.Categorical, bool]:
     """
     found = labels(column, fold=True)
     ours = {plain(name): name for name in ERROR_CLASSES}
-    messages = any(re.search(r"\n|.{81}" if trusted else _MESSAGE, name) for name in found.categories)
+    messages = any(re.search(r"\n|.{81}" if trusted else MESSAGE, name) for name in found.categories)
     names = [ours.get(plain(name), "unknown" if messages else name) for name in found.categories]
     codes, merged = pd.factorize(np.array([*names, None], object))
     return pd.Categorical.from_codes(codes[found.codes], merged), messages

@@ -43,14 +43,18 @@ class Tally:
         rank = rows.assign(over=over(rows)).sort_values(
             ["over", "ended_at", "started_at", "meaning"], ascending=False, kind="stable"
         )
+        for name in key[1:]:  # a record that leaves out what its only sibling says is not another run
+            siblings = rank[name].groupby(rank["run_id"])
+            rank[name] = rank[name].fillna(siblings.transform("first").where(siblings.transform("nunique") == 1))
         group = rank.groupby(key, dropna=False, observed=True, sort=False).ngroup()
         losers = group.index[group.duplicated()]
         if not len(losers):
             return table
         self.repeats += len(losers)
         table = table.copy(deep=False)
-        for name in {"created_at", "started_at"} & set(table):  # a start record and an end record make one run
-            table[name] = table[name].fillna(rank[name].groupby(group).transform("first"))
+        for name in set(table) - {"ended_at", "duration", "error"}:  # a start record and an end record make one run
+            if rank[name].isna().any() or name in key[1:]:
+                table[name] = table[name].fillna(rank[name].groupby(group).transform("first"))
         return table.drop(losers).reset_index(drop=True)
 
     def account(self, kept: int, noun: str = "runs") -> list[str]:

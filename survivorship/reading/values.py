@@ -18,6 +18,7 @@ from .sheet import Sheet, plain
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 NO_VALUE = ("", "-", "--", "—", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "nil", "\\n", "unknown")
+NO_ID = ("", "-", "NA", "N/A", "nan", "NaN", "null", "NULL", "None")
 _NO_LIMIT = ("unlimited", "partition_limit", "invalid", "infinite", "infinity", "inf", "never")
 _YES = ("true", "yes", "y", "t", "1", "pass", "passed", "verified", "wahr", "vrai")
 _NO = ("false", "no", "n", "f", "0", "fail", "failed", "falsch", "faux")
@@ -39,9 +40,8 @@ def text(column: Column) -> Column:
 def identifiers(column: Column) -> pd.arrays.ArrowStringArray:
     """Ids as text. The spellings of "none" are missing, so that they never make rows repeats of each other."""
     ids = text(column)
-    none = pa.array(["", "-", "NA", "N/A", "nan", "NaN", "null", "NULL", "None"])
     if (pc.min(pc.binary_length(ids)).as_py() or 0) <= 4:
-        ids = pc.if_else(pc.is_in(ids, none), None, ids)
+        ids = pc.if_else(pc.is_in(ids, pa.array(NO_ID)), None, ids)
     # In one piece, because picking a few rows from many pieces joins them all each time.
     return pd.arrays.ArrowStringArray(
         pa.chunked_array([ids] if isinstance(ids, pa.Array) else ids).cast(pa.large_string()).combine_chunks()
@@ -89,6 +89,8 @@ def _each_distinct(sheet: Sheet, name: str, column: Column, parse: Callable[[str
 
 def floats(column: Column) -> np.ndarray | None:
     """The column as floats if it is plainly numeric, else None."""
+    if pa.types.is_boolean(column.type):
+        return None
     try:
         column[:200].cast(pa.float64(), safe=False)  # a cast that fails is slow, so try a few rows first
         return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
@@ -163,6 +165,9 @@ def _spelled_seconds(word: str) -> float:
 
 def seconds(sheet: Sheet, name: str, column: Column, unit: float = 1.0) -> np.ndarray:
     """Lengths of time in seconds, from numbers of `unit` seconds, `1-02:03:04`, `90s` or `PT90S`."""
+    if pa.types.is_interval(column.type):
+        spans = column.to_pylist()
+        return np.array([x and 86400 * (30 * x.months + x.days) + x.nanoseconds / 1e9 for x in spans], float)
     if pa.types.is_duration(column.type):
         return column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
     values = _plain_floats(sheet, column)
