@@ -57,7 +57,7 @@ class Bursts:
         weighted = values * self._count
         near = np.convolve(np.bincount(self._position, weighted), _KERNEL)[self._position + 4 * REACH]
         same_job = values if self._job is None else np.bincount(self._job, weighted)[self._job]
-        return (near + same_job) / 2 - values
+        return 0.75 * (near - values) + 0.5 * (same_job - values)
 
     def informed(self) -> np.ndarray:
         """Every row's value, with each open run's chance moved by how its neighbours have fared.
@@ -86,4 +86,4 @@ class Bursts:
         recent = self.rows[slots] == rows
         spread = np.bincount(slots[recent], spread[recent], len(self.rows))
         # The correlation is an average over the kernel, and the nearest neighbours have about twice as much.
-        return float(min(2 * self.correlation, 1.0) * self._count @ (spread * 2 * self._near(spread)))
+        return float(min(2 * self.correlation, 1.0) * self._count @ (spread * 1.5 * self._near(spread)))

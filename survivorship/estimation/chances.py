@@ -84,7 +84,6 @@ def shrunk(sample: Sample, ages: np.ndarray, measure: Measure) -> np.ndarray:
                 unbounded = (group.count.sum() >= OWN_STRATUM) | (batch & (pooled < OWN_STRATUM))
                 mixed[1] = np.where(unbounded, np.minimum(mixed[1], own[1]), mixed[1])
                 mixed[2] = np.where(unbounded, np.maximum(mixed[2], own[2]), mixed[2])
-                mixed[0] = np.where(batch & (pooled == 0), own[0], mixed[0])
             values[..., members] = mixed
             descend(group, members)
 

@@ -185,13 +185,14 @@ class Sample:
         sums = np.bincount(pd.factorize(self.cluster)[0], influence)
         return float((sums * sums).sum()) * self.clusters / (self.clusters - 1)
 
-    def effective_size(self, share: float, influence: np.ndarray) -> float:
+    def effective_size(self, share: float, influence: np.ndarray, unseen: float = 0.0) -> float:
         """The number of independent, finished runs that would pin `share` down as well as these do.
 
         Rare outcomes make the jackknife too hopeful: it sees no risk where nothing has failed yet. So the
         size is held to what the ended runs are worth, unless sampling has made rare outcomes common.
+        `unseen` is any further variance.
         """
-        variance, squares = self.variance(influence), (self.mass * self.mass / self.count).sum()
+        variance, squares = self.variance(influence) + unseen, (self.mass * self.mass / self.count).sum()
         worth = float(self.mass.sum() / squares) if squares else 0.0
         if self.heaviest:  # the sampler may just have missed one more heavy run
             variance += (self.heaviest * (1 - share) / self.total) ** 2

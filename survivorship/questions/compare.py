@@ -73,6 +73,23 @@ class _Part:
             float(table.time[-1]) if table.survival[-1] > 0 and (sample.tail.most or sample.tail.dominant) else np.inf
         )
 
+    @cached_property
+    def late(self) -> float:
+        """The age by which all but the last hundredth of these runs' successes have arrived."""
+        won = self.sample.duration[(self.sample.score > 0) & ~np.isnan(self.sample.duration)]
+        return float(np.quantile(won, 0.99)) if len(won) else np.inf
+
+    def one_more(self, age: float) -> float:
+        """How far one more success at `age` would move the share, beyond a run's own worth.
+
+        Late successes are rare and carry much weight, so a group usually shows too few of them.
+        """
+        if not len(self.sample.open) or not np.isfinite(age):
+            return 0.0
+        table = self.sample.incidence
+        beyond = max(float(table.at(table.unit, age)) - 1 / table.at_risk[0], 0.0)
+        return beyond * self.sample.total / self.sample.count.sum()
+
     def at(self, age: float) -> tuple[np.ndarray, np.ndarray, float]:
         """The share of each outcome by `age`, each row's influence on that of success, and the successes to come."""
         sample = self.sample
@@ -115,8 +132,11 @@ def _contrast(base: _Side, other: _Side, alpha: float, margin: float) -> dict[st
         shares.append(mix @ np.array([outcomes for outcomes, _, _ in found]))
         later.append(mix @ np.array([rest for _, _, rest in found]))
         rate = shares[-1][0]
+        late = mix * [side.parts[key].one_more(min(age, base.parts[key].late)) for key, age in ages.items()]
         matched = sum(side.parts[key].sample.count.sum() for key in ages)
-        size = min(side.sample.effective_size(rate, influence), np.inf if side.sample.heaviest else matched)
+        size = min(
+            side.sample.effective_size(rate, influence, late @ late), np.inf if side.sample.heaviest else matched
+        )
         # Wilson's interval is too bold about a handful of runs, so each end gets half a run's grace.
         z, grace = critical(alpha, side.sample.clusters), 0.5 / (size or 1)
         ends = wilson(rate - grace, size, z)[0], wilson(rate + grace, size, z)[1]
@@ -279,11 +299,11 @@ def _latest(cohort: Cohort, among: np.ndarray) -> Cohort:
     return cohort.take(rows)
 
 
-def _recent_and_earlier(cohort: Cohort) -> dict[Any, Cohort]:
+def _recent_and_earlier(cohort: Cohort, part: int = 10) -> dict[Any, Cohort]:
     """The latest starts and all before them, or nothing if there are too few for two groups."""
     start = cohort.sample.start
     started = start[~np.isnan(start)]
-    size = int(np.clip(len(started) // 10, *RECENT))
+    size = int(np.clip(len(started) // part, *RECENT))
     if len(started) < 2 * size:
         return {}
     cut = np.partition(started, -size)[-size]
@@ -292,9 +312,14 @@ def _recent_and_earlier(cohort: Cohort) -> dict[Any, Cohort]:
 
 
 def recent_against_earlier(cohort: Cohort) -> Comparison | None:
-    """The unprompted check of the latest starts, if there are enough."""
-    groups = _recent_and_earlier(cohort)
-    return comparison_of(cohort, "cohort", groups, alpha=UNPROMPTED) if len(groups) == 2 else None
+    """The unprompted check of the latest tenth of the starts and, since that dilutes a fresh fault, thirtieth."""
+    checks = []
+    for part in (10, 30):
+        if len(groups := _recent_and_earlier(cohort, part)) == 2:
+            checks.append(comparison_of(cohort, "cohort", groups, alpha=UNPROMPTED))
+            if checks[-1].verdict in ("worse", "better"):
+                return checks[-1]
+    return checks[0] if checks else None
 
 
 def newest_version(cohort: Cohort) -> Comparison | None:
