@@ -73,8 +73,8 @@ def _maybe_repeated(ids: pd.Series) -> np.ndarray:
     Sorting a number made from each id's first and last bytes clears most rows at a fraction of the cost
     of hashing the text.
     """
-    chunks = pa.table({"id": ids})["id"].drop_null().cast(pa.large_string()).chunks
-    marks = np.concatenate([np.empty(0, np.uint64), *map(_mark, chunks)])
+    pieces = pa.table({"id": ids}).drop_null().to_batches(2**15)  # small enough for the processor's cache
+    marks = np.concatenate([np.empty(0, np.uint64), *(_mark(piece["id"].cast(pa.large_string())) for piece in pieces)])
     marks.sort()
     if (marks[1:] != marks[:-1]).all():
         return np.empty(0, int)

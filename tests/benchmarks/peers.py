@@ -6,6 +6,7 @@ python tests/benchmarks/peers.py SCRATCH_FOLDER [REPEATS]
 
 import sys
 from pathlib import Path
+from statistics import median
 
 from measure import export, process
 
@@ -59,15 +60,18 @@ CASES = [
 ]
 
 if __name__ == "__main__":
-    folder, repeats = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 7
+    folder, repeats = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 15
     print("| Input | Pipeline | Seconds | Peak MB | Times ours | Rate |\n" + "|---" * 6 + "|")
     for kind, unit, peers in CASES:
-        path, ours = export(folder, 1_000_000, kind, unit), None
-        for name, script in ({"survivorship": OURS} | peers).items():
-            if name != "lifelines" or repeats > 3:
-                seconds, peak, rate = process("-c", script, path, repeats=1 if name == "lifelines" else repeats)
-                ours = ours or seconds
-                print(
-                    f"| {kind}, {unit} | {name} | {seconds:.2f} | {peak:.0f} | {seconds / ours:.1f} | {rate} |",
-                    flush=True,
-                )
+        path, pipelines = export(folder, 1_000_000, kind, unit), {"survivorship": OURS} | peers
+        results = {name: [] for name in pipelines}
+        for turn in range(repeats):  # in turns, so that a slow spell of the machine hits all alike
+            for name, script in pipelines.items():
+                if name != "lifelines" or turn == 0:
+                    results[name].append(process("-c", script, path))
+        ours = median(seconds for seconds, _, _ in results["survivorship"])
+        for name, found in results.items():
+            seconds, peak, rate = median(x[0] for x in found), max(x[1] for x in found), found[0][2]
+            print(
+                f"| {kind}, {unit} | {name} | {seconds:.2f} | {peak:.0f} | {seconds / ours:.2f} | {rate} |", flush=True
+            )
