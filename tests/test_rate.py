@@ -130,6 +130,11 @@ def test_runs_of_one_job_count_as_one_piece_of_evidence():
     assert together.approximate and not alone.approximate
 
 
+def test_a_group_of_jobs_in_which_nothing_has_ended():
+    runs = runs_of(*[("ok", 60, 9)] * 4, *[("running", 5, None)] * 4, job_id=list("aabbccdd"), version=list("11112222"))
+    assert sv.success_rate(runs, by="version")["2"].too_early
+
+
 def test_a_recent_change_is_mentioned():
     assert "recent runs do worse" in str(sv.success_rate(simulate(3000, 24, deploy=2, after={"fail": 0.3}).runs))
     assert "recent" not in str(sv.success_rate(simulate(3000, 24).runs))

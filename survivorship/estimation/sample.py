@@ -198,7 +198,7 @@ class Sample:
             variance += (self.heaviest * (1 - share) / self.total) ** 2
         if variance < 1e-24 or not 0 < share < 1:
             worth = min(worth, self.total / self.heaviest) if self.heaviest and share < 0.5 else worth
-            return worth if self.clusters is None else min(worth, 1 / self.variance(self.mass + 1e-300))
+            return min(worth, 1 / self.variance(self.mass)) if self.clusters and worth else worth
         return min(share * (1 - share) / variance, np.inf if self.heaviest else worth)
 
     def influence(self, share: float, chance: np.ndarray) -> np.ndarray:

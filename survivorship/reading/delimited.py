@@ -52,8 +52,8 @@ def read_delimited(data: Any, origin: str, known: Collection[str]) -> Sheet:
     unpaired = has_quotes and np.count_nonzero(np.frombuffer(body, np.uint8) == ord('"')) % 2
     spaced = has_quotes and data.find(f'{separator} "'.encode(), offset) >= 0
 
-    def rows() -> list[list[str]]:
-        text = io.StringIO(body.to_pybytes().decode(), newline="")
+    def rows(errors: str = "replace") -> list[list[str]]:
+        text = io.StringIO(body.to_pybytes().decode(errors=errors), newline="")
         quoting: Any = csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
         reader = csv.reader(text, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
         try:
@@ -64,7 +64,7 @@ def read_delimited(data: Any, origin: str, known: Collection[str]) -> Sheet:
 
     table = None if unpaired or spaced else _by_arrow(body, separator, len(headers), wanted, has_quotes)
     if table is None:
-        grid = rows()
+        grid = rows("strict")
         if grid and data[-1:] not in b"\r\n" and "".join(grid[-1]).strip("` ") and len(grid[-1]) < len(headers):
             raise InputError(f"{origin}, line {top + 1 + len(grid)}: too few fields. {_CUT_OFF}")
         if bare:

@@ -74,6 +74,8 @@ def _prefect(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
 
 
 def _temporal(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
+    if not {"_chain", "created_at"} <= set(table):
+        raise InputError("This Temporal export has no workflow ids or start times. Export it again.")
     table["started_at"] = table["started_at"].fillna(table["created_at"])
     table = tally.without_repeats(table, ["run_id"]).sort_values(["_chain", "created_at"], ignore_index=True)
     handed_over = table["status"].astype(str).str.upper().str.contains("CONTINUED|^6$")

@@ -62,7 +62,7 @@ def from_responses(sheet: Sheet, named: Mapping[str, str | None], tally: Tally) 
         row = {
             "kind": kind,
             "capped": capped,
-            "_id": get(body, "id") and f"{body['id']} {body.get('created')} {reply.output_tokens}",
+            "_id": f"{body['id']} {body.get('created')} {reply.output_tokens}" if body.get("id") else None,
             "finish_reason": reply.finish,
             "max_tokens": cap,
             "output_tokens": reply.output_tokens,
