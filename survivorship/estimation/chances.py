@@ -18,6 +18,11 @@ NOT_STARTED = -1.0
 Measure = Callable[[Sample, np.ndarray], np.ndarray]
 
 
+def ages_of(sample: Sample) -> np.ndarray:
+    """The ages of a sample's censored rows."""
+    return np.nan_to_num(sample.duration[sample.open], nan=NOT_STARTED)
+
+
 def chances(sample: Sample, ages: np.ndarray) -> np.ndarray:
     """A row for each open run with its chance of success: our guess, at least and at most."""
     return chances_by(sample, ages, np.full((1, len(ages)), np.inf))[0]

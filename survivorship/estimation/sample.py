@@ -12,7 +12,8 @@ import pandas as pd
 from .incidence import CENSORED, Incidence
 from .tail import Tail, tail_at
 
-TIMED_OUT = 2
+#: The codes of the ways of ending, in the order of `runs.OUTCOMES`.
+SUCCEEDED, FAILED, TIMED_OUT, ABORTED = range(CENSORED)
 #: The code of an open run that can no longer succeed. It competes like any other ending.
 LOST = 5
 #: A group this large gets a life table of its own in intervals and completion times.

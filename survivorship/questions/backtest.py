@@ -10,9 +10,10 @@ import pandas as pd
 
 from ..display import text
 from ..errors import InputError
+from ..estimation.sample import SUCCEEDED
 from ..result import Grouped, Result, jsonable
 from ..runs import Runs
-from .cohort import SUCCEEDED, Cohort, answer, seconds
+from .cohort import Cohort, answer, seconds
 from .rate import rate_of
 
 if TYPE_CHECKING:

@@ -11,16 +11,15 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, quoted
-from ..estimation.bursts import Bursts
-from ..estimation.chances import NOT_STARTED, PRIOR_RUNS, bounded, chances, is_young_batch
-from ..estimation.incidence import CENSORED, divide
+from ..estimation.incidence import CENSORED
 from ..estimation.intervals import critical, wilson
-from ..estimation.sample import LOST, Sample, constant, split
+from ..estimation.judging import confirmed, judged, outlived_all
+from ..estimation.sample import LOST, SUCCEEDED, Sample, constant, split
 from ..progress import progress
 from ..result import NO_LABEL, Grouped, R
 from ..runs import OUTCOMES, PHASES, Runs
 
-SUCCEEDED, FAILED, TIMED_OUT, ABORTED, OPEN = range(len(OUTCOMES))
+OPEN = OUTCOMES.index("open")
 QUEUED, RUNNING, STOPPING, UNVERIFIED = range(len(PHASES))
 _LEVELS = ("workflow", "timeout", "version")
 
@@ -52,11 +51,8 @@ class Cohort:
         limit = 2 * table["timeout"].to_numpy()[open_] if "timeout" in table else np.full(len(open_), np.nan)
         overdue = (age - runs.as_of_doubt > limit) & (phase != UNVERIFIED)
 
-        code, duration, score = (
-            outcome.copy(),
-            table["duration"].to_numpy(copy=True),
-            (outcome == SUCCEEDED).view(np.int8),
-        )
+        code, duration = outcome.copy(), table["duration"].to_numpy(copy=True)
+        score = (outcome == SUCCEEDED).view(np.int8)
         code[open_[overdue | (phase == STOPPING)]] = LOST
         duration[open_[overdue]] = limit[overdue]
         count = table["count"].to_numpy() if "count" in table else constant(1.0, len(table))
@@ -64,7 +60,8 @@ class Cohort:
         levels = tuple(_codes(table[name]) for name in _LEVELS if name in table)
         chance = np.zeros((len(open_), 3))
         if (claims := phase == UNVERIFIED).any():
-            chance[claims] = _confirmed(table, open_[claims], levels, weight, count)
+            checked = table["verified"].notna().to_numpy() if "verified" in table else np.zeros(len(table), bool)
+            chance[claims] = confirmed(open_[claims], outcome, checked, levels, weight, count)
             score = score.astype(float)
             code[open_[claims]], score[open_[claims]] = SUCCEEDED, chance[claims, 0]
         cluster = _clusters(table["job_id"]) if "job_id" in table else None
@@ -73,9 +70,9 @@ class Cohort:
 
         live, stuck = code[open_] == CENSORED, overdue.copy()
         if live.any() and ((code != CENSORED) & ~np.isnan(duration)).any():
-            chance[live] = _judged(sample, runs.as_of_doubt)
+            chance[live] = judged(sample, runs.as_of_doubt)
             chance[live & np.isnan(age) & (phase == RUNNING), 1] = 0.0  # for all we know, it is very old
-            stuck[live] = (chance[live, 0] < 0.01) & _outlived_all(sample)
+            stuck[live] = (chance[live, 0] < 0.01) & outlived_all(sample)
         else:
             chance[live] = np.nan, 0.0, 1.0
         return cls(runs, None, sample, outcome, open_, chance, stuck)
@@ -192,11 +189,6 @@ def seconds(times: Any) -> np.ndarray:
     return np.where(times.isna(), np.nan, times.asi8 / (np.timedelta64(1, "s") / np.timedelta64(1, times.unit)))
 
 
-def ages_of(sample: Sample) -> np.ndarray:
-    """The ages of a sample's censored rows."""
-    return np.nan_to_num(sample.duration[sample.open], nan=NOT_STARTED)
-
-
 def _codes(column: pd.Series) -> np.ndarray:
     return column.cat.codes.to_numpy() if column.dtype == "category" else pd.factorize(column)[0]
 
@@ -206,65 +198,3 @@ def _clusters(jobs: pd.Series) -> np.ndarray:
     codes = pd.factorize(jobs)[0]
     codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
     return codes
-
-
-def _confirmed(
-    table: pd.DataFrame, claims: np.ndarray, levels: tuple[np.ndarray, ...], weight: np.ndarray, count: np.ndarray
-) -> np.ndarray:
-    """The chance that each waiting claim passes verification, with its bounds, shrunk like any other."""
-    checked = table["verified"].notna().to_numpy() if "verified" in table else np.zeros(len(table), bool)
-    passed = (table["outcome"] == "succeeded").to_numpy()
-    if not checked.any():
-        # End states do not say which failures were once claims, so take them all to be, and keep the bounds open.
-        judged = weight[table["outcome"].isin(["succeeded", "failed"])].sum()
-        return np.array([weight[passed].sum() / judged if judged else 0.5, 0.0, 1.0])
-    share = np.full(len(claims), np.average(passed[checked], weights=weight[checked]))
-    size, group = np.full(len(claims), count[checked].sum()), np.zeros(len(table), np.int64)
-    for level in levels:
-        group = pd.factorize(group * (int(level.max()) + 2) + level + 1)[0]
-        runs, total, good = (
-            np.bincount(group, x)[group[claims]]
-            for x in (count * checked, weight * checked, weight * (checked & passed))
-        )
-        share = (runs * divide(good, total) + PRIOR_RUNS * share) / (runs + PRIOR_RUNS)
-        size = np.minimum(size, runs + PRIOR_RUNS)
-    cases, case = np.unique(np.column_stack([share, size]), axis=0, return_inverse=True)
-    return np.array([(p, *wilson(p, n, critical())) for p, n in cases])[case.ravel()]
-
-
-def _judged(sample: Sample, doubt: float) -> np.ndarray:
-    ages = ages_of(sample)
-    chance = chances(sample, ages)
-    if sample.levels or sample.cluster is not None:  # a plain table gets plain Aalen-Johansen
-        value = sample.score.astype(float)
-        value[sample.open] = chance[:, 0]
-        shift = Bursts(sample, value).informed()[sample.open] - chance[:, 0]
-        chance = np.where((chance > 0) & (chance < 1), chance + shift[:, None], chance).clip(0, 1)
-    if (untimed := np.isnan(sample.duration) & (sample.code < CENSORED)).any():
-        # An outcome with no timed run at all could have come at any age, so the bounds let it come last.
-        blind = untimed & ~np.isin(sample.code, np.unique(sample.code[~np.isnan(sample.duration)]))
-        won, lost = ((sample.weight * part)[blind].sum() / sample.total for part in (sample.score, 1 - sample.score))
-        alive = np.where(ages < 0, 1e9, sample.incidence.alive(ages))  # the order matters not to a queued run
-        chance[:, 1] *= divide(alive, alive + lost)
-        chance[:, 2] += (1 - chance[:, 2]) * divide(won, alive + won)
-    if sample.heaviest:  # the sampler may have missed a success slower than any that it kept
-        slowest = np.fmax.reduce(sample.duration, where=sample.code == SUCCEEDED, initial=np.nan)
-        chance[:, 2] += divide(sample.heaviest / sample.total, sample.incidence.alive(ages)) * (ages < 4 * slowest)
-    if doubt:
-        earlier = sample.take(np.arange(len(sample.code)))
-        earlier.duration[sample.open] = (sample.duration[sample.open] - doubt).clip(0)
-        other = chances(earlier, ages_of(earlier))
-        chance[:, 1], chance[:, 2] = np.minimum(chance, other)[:, 1], np.maximum(chance, other)[:, 2]
-    return bounded(chance)
-
-
-def _outlived_all(sample: Sample) -> np.ndarray:
-    """Which censored rows are older than every ended run of their stratum, where most runs have ended."""
-    older = np.zeros(len(sample.code), bool)
-    for rows, stratum in sample.strata:
-        judge = stratum if (stratum.code < CENSORED).any() else sample
-        if len(stratum.open) and not judge.tail.dominant:
-            older[rows] = stratum.duration > np.fmax.reduce(judge.duration, where=judge.code < CENSORED, initial=np.nan)
-    for rows, group in sample.top_groups:
-        older[rows] &= not is_young_batch(group)
-    return older[sample.open]

@@ -12,11 +12,11 @@ import pandas as pd
 from ..display import text
 from ..errors import InputError, quoted
 from ..estimation.intervals import wilson
-from ..estimation.sample import Sample
+from ..estimation.sample import SUCCEEDED, Sample
 from ..reading.values import parse_seconds
 from ..result import Grouped, Result, jsonable, share
 from ..runs import Runs
-from .cohort import SUCCEEDED, Cohort, answer
+from .cohort import Cohort, answer
 from .curves import ENDINGS
 
 if TYPE_CHECKING:

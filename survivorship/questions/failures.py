@@ -12,10 +12,10 @@ from ..display import text
 from ..display.text import counted, percent
 from ..estimation.incidence import CENSORED
 from ..estimation.intervals import wilson
-from ..estimation.sample import split
+from ..estimation.sample import SUCCEEDED, split
 from ..result import Grouped, Result, ratio
 from ..runs import OUTCOMES, Runs
-from .cohort import OPEN, SUCCEEDED, Cohort, answer
+from .cohort import OPEN, Cohort, answer
 from .retries import attempts
 
 if TYPE_CHECKING:

@@ -12,14 +12,14 @@ import pandas as pd
 from ..display import text
 from ..display.text import counted, number
 from ..estimation.bursts import Bursts
-from ..estimation.chances import PRIOR_RUNS, bounded, chances_by
+from ..estimation.chances import PRIOR_RUNS, ages_of, bounded, chances_by
 from ..estimation.incidence import CENSORED, divide
 from ..estimation.intervals import critical
 from ..progress import progress
 from ..reading.values import parse_seconds
 from ..result import Grouped, Result
 from ..runs import Runs
-from .cohort import Cohort, ages_of, each
+from .cohort import Cohort, each
 from .completion import times_of
 from .open_runs import queue_clock
 
@@ -64,7 +64,7 @@ class Outlook:
             ages, ahead = ages_of(sample), np.array([np.inf, *new])[:, None]
             ever, *soon = chances_by(sample, ages, np.where(ages < 0, ahead - self._wait, ages + ahead).clip(min=ages))
             part = divide(np.array(soon), ever).clip(0, 1)
-            part[:, ever[:, 2] == 0, 2] = 1.0
+            part[:, ever[:, 2] == 0, 2] = ahead[1:] > 0
             chance[:, self._live] *= part
         self._within.update(zip(new, bounded(chance), strict=True))
 
@@ -120,12 +120,13 @@ class Forecast(Result):
     def sentences(self) -> list[str]:
         if not self.open:
             return ["No run is open, so there is nothing to forecast."]
+        runs = counted(self.open, "open run") + " that the sample stands for" * (self._cohort.sampling_rate != 1)
         if np.isnan(self.expected):
-            return [f"No timed run has ended, so any of the {counted(self.open, 'open run')} may succeed."]
+            return [f"No timed run has ended, so any of the {runs} may succeed."]
         when = "" if np.isinf(self.within) else f" within {text.duration(self.within)}"
         claims = self._cohort.column("phase", self._cohort.open) == "unverified"
         return [
-            f"About {number(round(self.expected, 1))} of the {counted(self.open, 'open run')} will succeed{when} "
+            f"About {number(round(self.expected, 1))} of the {runs} will succeed{when} "
             f"(95% prediction interval {number(self.low)} to {number(self.high)})."
         ] + ["Some only await verification, and nothing says when that will come."] * bool(claims.any())
 

@@ -11,12 +11,12 @@ import pandas as pd
 
 from ..display import text
 from ..display.text import counted
-from ..estimation.chances import time_left
+from ..estimation.chances import ages_of, time_left
 from ..estimation.incidence import CENSORED
-from ..estimation.sample import Sample
+from ..estimation.sample import SUCCEEDED, Sample
 from ..result import Grouped, Result, jsonable
 from ..runs import Runs
-from .cohort import OPEN, QUEUED, SUCCEEDED, Cohort, ages_of, answer, seconds
+from .cohort import OPEN, QUEUED, Cohort, answer, seconds
 from .rate import GATE
 
 if TYPE_CHECKING:

@@ -14,9 +14,10 @@ from ..display import text
 from ..display.text import counted, percent
 from ..errors import InputError
 from ..estimation.intervals import FEW_CLUSTERS
+from ..estimation.sample import ABORTED, FAILED, SUCCEEDED, TIMED_OUT
 from ..result import Grouped, Result, ratio
 from ..runs import OUTCOMES, Runs
-from .cohort import ABORTED, FAILED, OPEN, SUCCEEDED, TIMED_OUT, UNVERIFIED, Cohort, answer
+from .cohort import OPEN, UNVERIFIED, Cohort, answer
 from .compare import Comparison, recent_against_earlier
 
 if TYPE_CHECKING:

@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from ..display import text
+from ..estimation.sample import SUCCEEDED
 from ..progress import progress
 from ..reading.values import parse_seconds
 from ..result import Grouped, Result, jsonable, share, without_footer
 from ..runs import Runs
 from .backtest import backtest_of
-from .cohort import OPEN, SUCCEEDED, Cohort
+from .cohort import OPEN, Cohort
 from .compare import Comparison, comparison_of, labelled, newest_version
 from .completion import times_of
 from .failures import Failures, failures_of

@@ -12,10 +12,11 @@ from ..display import text
 from ..display.text import counted, percent
 from ..errors import InputError
 from ..estimation.intervals import wilson
+from ..estimation.sample import SUCCEEDED
 from ..progress import progress
 from ..result import Grouped, Result, ratio
 from ..runs import Runs
-from .cohort import OPEN, SUCCEEDED, Cohort
+from .cohort import OPEN, Cohort
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

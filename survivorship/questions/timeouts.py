@@ -13,11 +13,12 @@ import pandas as pd
 from ..display.text import duration, percent
 from ..errors import InputError
 from ..estimation.extrapolation import PastTheLimit
+from ..estimation.sample import SUCCEEDED, TIMED_OUT
 from ..estimation.tail import tail_at
 from ..reading.values import parse_seconds
 from ..result import Grouped, Result, jsonable
 from ..runs import Runs
-from .cohort import SUCCEEDED, TIMED_OUT, Cohort, answer
+from .cohort import Cohort, answer
 from .completion import Lengths
 
 if TYPE_CHECKING:

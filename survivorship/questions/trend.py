@@ -11,11 +11,11 @@ import pandas as pd
 from ..display import text
 from ..display.text import percent
 from ..errors import InputError
-from ..estimation.sample import split
+from ..estimation.sample import FAILED, SUCCEEDED, split
 from ..reading.values import parse_seconds
 from ..result import Grouped, Result, jsonable, ratio, share
 from ..runs import TIMES, Runs
-from .cohort import FAILED, OPEN, SUCCEEDED, Cohort, answer, seconds
+from .cohort import OPEN, Cohort, answer, seconds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
