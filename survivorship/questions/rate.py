@@ -226,7 +226,7 @@ def rate_of(cohort: Cohort, launched: int | None = None) -> SuccessRate:
         stuck=round(sample.count[cohort.open] @ cohort.stuck),
         unrecorded=round(total - sample.total),
         too_early=too_early,
-        look_again=as_of + pd.Timedelta(seconds=np.ceil(wait)) if as_of is not None and wait else None,
+        look_again=as_of + pd.Timedelta(np.ceil(wait), unit="s") if as_of is not None and wait else None,
         approximate=(sample.clusters or FEW_CLUSTERS) < FEW_CLUSTERS,
         sampling_rate=cohort.sampling_rate,
         claimed=float(claimed / total),

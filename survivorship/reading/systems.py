@@ -14,7 +14,7 @@ from .sheet import dig
 from .system import System
 from .tally import Tally, over
 
-_DAY = pd.Timedelta(days=1)
+_DAY = pd.Timedelta(1, unit="D")
 _MOST_TASKS = 4_000_001  # Slurm's own limit on an array
 
 

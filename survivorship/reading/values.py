@@ -160,7 +160,7 @@ def _spelled_seconds(word: str) -> float:
     if not re.search(r"\d\s*[a-zµ]", word.casefold()):
         raise ValueError
     word = word.upper() if word[0] in "Pp" else re.sub(r"(?<=[a-z]{2})s\b", "", word.casefold()).replace("d", "D")
-    return pd.Timedelta(word.replace("seconD", "s")) / pd.Timedelta(seconds=1)
+    return pd.to_timedelta([word.replace("seconD", "s")])[0] / np.timedelta64(1, "s")
 
 
 def seconds(sheet: Sheet, name: str, column: Column, unit: float = 1.0) -> np.ndarray:

@@ -24,7 +24,7 @@ def ledger() -> pd.DataFrame:
     status = rng.permutation(["SUCCEEDED"] * 36 + ["FAILED"] * 4 + ["TIMED-OUT"] * 5 + ["ABORTED"] * 3)
     usual = pd.Series(status).map({"SUCCEEDED": 14, "FAILED": 5, "ABORTED": 25, "TIMED-OUT": 60})
     minutes = np.where(status == "TIMED-OUT", 60, (usual * rng.lognormal(0, 0.55, 48)).round().clip(1, 55))
-    last = AS_OF - pd.Timedelta(days=3)
+    last = AS_OF - pd.Timedelta(3, unit="D")
     start = last - pd.to_timedelta(np.sort(rng.choice(np.arange(62, 600), 48, replace=False))[::-1], unit="min")
     table = pd.DataFrame({"status": [*status, "RUNNING", "RUNNING"], "started_at": [*start, last, last]})
     table["ended_at"] = table["started_at"] + pd.to_timedelta([*minutes, np.nan, np.nan], unit="min")
