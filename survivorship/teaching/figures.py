@@ -28,8 +28,8 @@ def squares(counts: Mapping[str, int], title: str) -> Axes:
         x, y = np.divmod(np.arange(first, first := first + counts[outcome]), 5)
         ax.bar(x, 0.84, 0.84, y, color=colour, label=f"{counts[outcome]} {outcome.replace('_', ' ')}")
     columns, rest = divmod(counts["succeeded"] + counts["failed"], 5)
-    x = np.array([0, 0, columns, columns, columns + bool(rest), columns + bool(rest), 0]) - 0.5
-    ax.plot(x, np.array([0, 5, 5, rest, rest, 0, 0]) - 0.08, color=INK, lw=2)
+    frame = np.array([0, 0, columns, columns, columns + bool(rest), columns + bool(rest), 0]) - 0.5
+    ax.plot(frame, np.array([0, 5, 5, rest, rest, 0, 0]) - 0.08, color=INK, lw=2)
     ax.text(-0.5, -0.3, "What the dashboard counts", size=10)
     ax.set(xlim=(-0.7, 15), ylim=(5.2, -1), aspect="equal")
     ax.set_axis_off()
