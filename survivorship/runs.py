@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 OUTCOMES = ("succeeded", "failed", "timed_out", "aborted", "open")
+OPEN = OUTCOMES.index("open")
 PHASES = ("queued", "running", "stopping", "unverified")
 TIMES = ("created_at", "started_at", "ended_at")
 _KNOWN_AT_THE_END = ("error", "cost", "verified", "evaluator")

@@ -71,11 +71,15 @@ class Backtest(Result):
             if self.best
             else "Too little history"
         )
-        return plots.misses(self.moments[list(METHODS)].sub(self.moments["truth"], axis=0), title, ax)
+        return plots.misses(_misses(self.moments), title, ax)
+
+
+def _misses(moments: pd.DataFrame) -> pd.DataFrame:
+    return moments[list(METHODS)].sub(moments["truth"], axis=0).astype(float)
 
 
 def _scores(moments: pd.DataFrame) -> pd.DataFrame:
-    miss = moments[list(METHODS)].sub(moments["truth"], axis=0).astype(float)
+    miss = _misses(moments)
     scores = {"error": miss.abs().mean(), "bias": miss.mean(), "worst": miss.abs().max(), "moments": miss.count()}
     return pd.DataFrame(scores).rename_axis("method").reset_index()
 
@@ -97,7 +101,7 @@ def backtest_of(cohort: Cohort, moments: int = MOMENTS, history: int = HISTORY) 
     for last in np.unique(born[np.linspace(first - 1, known - 1, moments).astype(int)]) if known >= first else ():
         stop = int(np.searchsorted(born, last, side="right"))
         window = np.sort(order[np.searchsorted(born, born[max(stop - history, 0)]) : stop])
-        table = cohort.runs.table.take(window if cohort.rows is None else cohort.rows[window])
+        table = cohort.runs.table.take(cohort.places(window))
         moment = pd.Timestamp(round(last * 1e6), unit="us", tz="UTC")
         then = rate_of(Cohort.of(replace(cohort.runs, table=table).at(moment)))
         truth = np.average(cohort.outcome[window] == SUCCEEDED, weights=sample.weight[window])

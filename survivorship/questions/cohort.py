@@ -14,12 +14,11 @@ from ..errors import InputError, quoted
 from ..estimation.incidence import CENSORED
 from ..estimation.intervals import critical, wilson
 from ..estimation.judging import confirmed, judged, outlived_all
-from ..estimation.sample import LOST, SUCCEEDED, Sample, constant, split
+from ..estimation.sample import FAILED, LOST, SUCCEEDED, Sample, constant, split
 from ..progress import progress
-from ..result import NO_LABEL, Grouped, R
-from ..runs import OUTCOMES, PHASES, Runs
+from ..result import NO_LABEL, Grouped, R, ratio
+from ..runs import OPEN, OUTCOMES, PHASES, Runs
 
-OPEN = OUTCOMES.index("open")
 QUEUED, RUNNING, STOPPING, UNVERIFIED = range(len(PHASES))
 _LEVELS = ("workflow", "timeout", "version")
 
@@ -82,24 +81,27 @@ class Cohort:
         outcome = self.outcome[rows]
         open_ = np.flatnonzero(outcome == OPEN)
         mine = np.searchsorted(self.open, rows[open_])
-        where = rows if self.rows is None else self.rows[rows]
-        return Cohort(self.runs, where, self.sample.take(rows), outcome, open_, self.chance[mine], self.stuck[mine])
+        sample = self.sample.take(rows)
+        return Cohort(self.runs, self.places(rows), sample, outcome, open_, self.chance[mine], self.stuck[mine])
+
+    def places(self, rows: np.ndarray) -> np.ndarray:
+        """Where some of these runs stand in `runs.table`."""
+        return rows if self.rows is None else self.rows[rows]
 
     def column(self, name: str, rows: np.ndarray | None = None) -> Any:
         """A column of the table as a pandas array, for these runs or for some of them."""
-        if self.rows is not None:
-            rows = self.rows if rows is None else self.rows[rows]
-        array = self.runs.table[name].array
-        return array if rows is None else array.take(rows)
+        array, places = self.runs.table[name].array, self.rows if rows is None else self.places(rows)
+        return array if places is None else array.take(places)
 
     def has(self, name: str) -> bool:
         return name in self.runs.table
 
     def ids(self, rows: np.ndarray) -> list[str]:
         """The ids of some runs. A run that has none is called by its place in the table."""
-        places = rows if self.rows is None else self.rows[rows]
         ids = self.column("run_id", rows).to_numpy(object, na_value=None)
-        return [f"row {place + 1}" if name is None else name for name, place in zip(ids, places, strict=True)]
+        return [
+            f"row {place + 1}" if name is None else name for name, place in zip(ids, self.places(rows), strict=True)
+        ]
 
     def groups(self, by: str, labelled_as: np.ndarray | None = None) -> dict[Any, Cohort]:
         """A cohort for each label of a column, in order of first start. Unlabelled runs form one too.
@@ -118,9 +120,30 @@ class Cohort:
         return {names[i]: self.take(members[i]) for i in np.argsort(first, kind="stable")}
 
     @cached_property
+    def live(self) -> np.ndarray:
+        """Which open runs are censored: not overdue, being stopped or awaiting verification."""
+        return self.sample.code[self.open] == CENSORED
+
+    def values(self) -> np.ndarray:
+        """For each run, 1 if it succeeded, its chance if it is open, and otherwise 0."""
+        values = (self.outcome == SUCCEEDED) * 1.0
+        values[self.open] = self.chance[:, 0]
+        return values
+
+    @cached_property
     def weights(self) -> np.ndarray:
         """The weight of each outcome."""
         return np.bincount(self.outcome, self.sample.weight, len(OUTCOMES))
+
+    @property
+    def naive(self) -> float:
+        """Successes over successes and failures, as a dashboard counts."""
+        return ratio(self.weights[SUCCEEDED], self.weights[SUCCEEDED] + self.weights[FAILED])
+
+    @property
+    def terminal(self) -> float:
+        """Successes over all runs that ended."""
+        return ratio(self.weights[SUCCEEDED], self.weights[:OPEN].sum())
 
     @cached_property
     def successes(self) -> np.ndarray:
@@ -136,8 +159,7 @@ class Cohort:
         share = float(self.successes[0])
         if np.isnan(share):
             return 0.0
-        chance = self.chance[self.sample.code[self.open] == CENSORED, 0]
-        return self.sample.effective_size(share, self.sample.influence(share, chance))
+        return self.sample.effective_size(share, self.sample.influence(share, self.chance[self.live, 0]))
 
     @cached_property
     def interval(self) -> tuple[float, float]:
@@ -152,9 +174,9 @@ class Cohort:
         mostly_unknown = len(self.sample.open) > 0 and self.sample.mass.sum() < 0.5
         return bool(mostly_unknown or (doubt > 0.05 and doubt > (high - low) / 2))
 
-    def footer(self) -> dict[str, Any]:
-        """The `as_of` and `notes` of any answer about these runs."""
-        return {"as_of": self.runs.as_of, "notes": self._notes}
+    def footer(self, *notes: str) -> dict[str, Any]:
+        """The `as_of` and `notes` of any answer about these runs, with that answer's own `notes` last."""
+        return {"as_of": self.runs.as_of, "notes": [*self._notes, *notes]}
 
     @cached_property
     def sampling_rate(self) -> float:
@@ -174,13 +196,12 @@ def answer(runs: Runs, by: str | None, ask: Callable[[Cohort], R]) -> R | Groupe
     """Ask one question of all the runs, or of each group."""
     with progress("Estimating"):
         cohort = Cohort.of(runs)
-        return ask(cohort) if by is None else each(cohort, by, ask)
+        return ask(cohort) if by is None else each(cohort, by, cohort.groups(by), ask)
 
 
-def each(cohort: Cohort, by: str, ask: Callable[[Cohort], R]) -> Grouped[R]:
-    """The answer for each group."""
-    groups = {label: ask(group) for label, group in cohort.groups(by).items()}
-    return Grouped(by=by, groups=groups, **cohort.footer())
+def each(cohort: Cohort, by: str, groups: dict[Any, Cohort], ask: Callable[[Cohort], R]) -> Grouped[R]:
+    """The answer for each of a cohort's `groups`."""
+    return Grouped(by=by, groups={label: ask(group) for label, group in groups.items()}, **cohort.footer())
 
 
 def seconds(times: Any) -> np.ndarray:

@@ -130,17 +130,14 @@ def comparison_of(
         codes = cohort.column("workflow").codes + 1
         stratum = np.argsort(np.argsort(-np.bincount(codes), kind="stable")).clip(max=MAX_STRATA)[codes]
     base, *others = (Side(group, stratum[group.rows]) for group in groups.values())
-    footer = cohort.footer()
+    notes = []
     unlabelled = pd.isna(cohort.column(by)) if cohort.has(by) and NO_LABEL not in groups else np.zeros(1, bool)
     if unlabelled.any():
         runs, live = (cohort.sample.count[rows].sum() for rows in (unlabelled, cohort.open[unlabelled[cohort.open]]))
-        footer["notes"] = [
-            *footer["notes"],
-            f"{runs:,.0f} runs with no {by}, {live:,.0f} of them open, are in no group.",
-        ]
+        notes.append(f"{runs:,.0f} runs with no {by}, {live:,.0f} of them open, are in no group.")
     if alpha != UNPROMPTED and not any(base.parts.keys() & other.parts.keys() for other in others):
         base, *others = (Side(group, np.zeros(len(group.outcome), int)) for group in groups.values())
-        footer["notes"] = [*footer["notes"], "These groups share no workflow, so they differ in their work too."]
+        notes.append("These groups share no workflow, so they differ in their work too.")
     baseline, *labels = groups
     frame = pd.DataFrame([contrast(base, other, alpha / len(others), margin) for other in others])
     frame = frame[["runs", "rate", "baseline_rate", "difference", "low", "high", "verdict", "moved", "age", "matched"]]
@@ -159,7 +156,7 @@ def comparison_of(
         margin=margin,
         _frame=frame,
         _pair=(base.sample, others[-1].sample),
-        **footer,
+        **cohort.footer(*notes),
     )
 
 

@@ -10,12 +10,11 @@ import pandas as pd
 
 from ..display import text
 from ..display.text import counted, percent
-from ..estimation.incidence import CENSORED
 from ..estimation.intervals import wilson
 from ..estimation.sample import SUCCEEDED, split
 from ..result import Grouped, Result, ratio
-from ..runs import OUTCOMES, Runs
-from .cohort import OPEN, Cohort, answer
+from ..runs import OPEN, OUTCOMES, Runs
+from .cohort import Cohort, answer
 from .retries import attempts
 
 if TYPE_CHECKING:
@@ -90,7 +89,7 @@ def _lost_weights(cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:
     share = sample.weight / sample.total
     ended = np.flatnonzero((cohort.outcome != SUCCEEDED) & (cohort.outcome != OPEN))
     losing = share[cohort.open] * (1 - np.nan_to_num(cohort.chance[:, 0], nan=1.0))
-    live = (sample.code[cohort.open] == CENSORED) & ~cohort.stuck
+    live = cohort.live & ~cohort.stuck
     passed_on = (sample.mass[ended] - share[ended]).clip(0)
     moved = min(passed_on.sum(), losing[live].sum())
     losing[live] *= 1 - moved / (losing[live].sum() or 1)

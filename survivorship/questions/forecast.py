@@ -13,7 +13,7 @@ from ..display import text
 from ..display.text import counted, number
 from ..estimation.bursts import Bursts
 from ..estimation.chances import PRIOR_RUNS, ages_of, bounded, chances_by
-from ..estimation.incidence import CENSORED, divide
+from ..estimation.incidence import divide
 from ..estimation.intervals import critical
 from ..progress import progress
 from ..reading.values import parse_seconds
@@ -33,13 +33,11 @@ class Outlook:
     def __init__(self, whole: Cohort) -> None:
         whole.runs.need_rows("forecast")
         self.whole, self._within = whole, {np.inf: whole.chance}
-        self._live = whole.sample.code[whole.open] == CENSORED
+        self._live = whole.live
 
     @cached_property
     def _bursts(self) -> Bursts:
-        value = self.whole.sample.score.astype(float)
-        value[self.whole.open] = self.whole.chance[:, 0]
-        return Bursts(self.whole.sample, value)
+        return Bursts(self.whole.sample, self.whole.values())
 
     @cached_property
     def _wait(self) -> np.ndarray:
@@ -70,7 +68,7 @@ class Outlook:
 
     def predict(self, cohort: Cohort, within: float) -> tuple[float, float, float]:
         """The expected successes among a cohort's open runs, and a 95% prediction interval."""
-        rows = cohort.open if cohort.rows is None else cohort.rows[cohort.open]
+        rows = cohort.places(cohort.open)
         mine = np.searchsorted(self.whole.open, rows)
         self.prepare([within])
         chance, weight, count = (
@@ -148,7 +146,7 @@ class Forecast(Result):
         return plots.forecast(frame, in_the_end, self.sentences()[0].split(" (")[0], ax)
 
 
-def forecast_of(cohort: Cohort, outlook: Outlook, within: float = np.inf) -> Forecast:
+def forecast_of(cohort: Cohort, outlook: Outlook, within: float) -> Forecast:
     """The forecast for one cohort of the export that `outlook` describes."""
     expected, low, high = outlook.predict(cohort, within)
     return Forecast(
@@ -175,4 +173,4 @@ def forecast(runs: Runs, within: Any = None, by: str | None = None) -> Forecast 
         outlook = Outlook(whole)
         if by is None:
             return forecast_of(whole, outlook, horizon)
-        return each(whole, by, lambda group: forecast_of(group, outlook, horizon))
+        return each(whole, by, whole.groups(by), lambda group: forecast_of(group, outlook, horizon))

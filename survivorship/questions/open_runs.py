@@ -15,8 +15,8 @@ from ..estimation.chances import ages_of, time_left
 from ..estimation.incidence import CENSORED
 from ..estimation.sample import SUCCEEDED, Sample
 from ..result import Grouped, Result, jsonable
-from ..runs import Runs
-from .cohort import OPEN, QUEUED, Cohort, answer, seconds
+from ..runs import OPEN, Runs
+from .cohort import QUEUED, Cohort, answer, seconds
 from .rate import GATE
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class OpenRuns(Result):
         waited, wait_left = queue_clock(cohort)
         left = np.full(len(rows), np.nan)
         if len(sample.open):
-            left[sample.code[rows] == CENSORED] = time_left(sample, ages_of(sample))
+            left[cohort.live] = time_left(sample, ages_of(sample))
         frame = pd.DataFrame(
             {
                 "run_id": pd.Series(cohort.ids(rows), dtype=object),

@@ -14,10 +14,10 @@ from ..display import text
 from ..display.text import counted, percent
 from ..errors import InputError
 from ..estimation.intervals import FEW_CLUSTERS
-from ..estimation.sample import ABORTED, FAILED, SUCCEEDED, TIMED_OUT
+from ..estimation.sample import ABORTED, SUCCEEDED, TIMED_OUT
 from ..result import Grouped, Result, ratio
-from ..runs import OUTCOMES, Runs
-from .cohort import OPEN, UNVERIFIED, Cohort, answer
+from ..runs import OPEN, OUTCOMES, Runs
+from .cohort import UNVERIFIED, Cohort, answer
 from .compare import Comparison, recent_against_earlier
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class SuccessRate(Result):
     false_claims: float
     _cohort: Cohort
 
-    formats = {"rate": text.label, "value": percent, "low": percent, "high": percent}
+    formats = {"rate": text.label, "value": percent}
     quantity = "Share of runs that succeed"
     headline = dict.fromkeys(("estimate", "low", "high", "naive", "terminal", "started"), percent) | {
         "runs": text.number,
@@ -201,7 +201,7 @@ def rate_of(cohort: Cohort, launched: int | None = None) -> SuccessRate:
             for sign, end in ((-1, low), (1, high))
         )
     counting_only = np.isnan(recorded) and weights[OPEN] < sample.total
-    naive, terminal = (ratio(weights[SUCCEEDED], weights[:end].sum()) for end in (FAILED + 1, OPEN))
+    naive, terminal = cohort.naive, cohort.terminal
     dropped = weights[TIMED_OUT] + weights[ABORTED]
     causes = {OUTCOMES[k]: (naive - terminal) * weights[k] / (dropped or 1) for k in (TIMED_OUT, ABORTED)}
     causes |= {"open": terminal - recorded, "unrecorded": recorded - estimate}

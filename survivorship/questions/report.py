@@ -15,9 +15,9 @@ from ..estimation.sample import SUCCEEDED
 from ..progress import progress
 from ..reading.values import parse_seconds
 from ..result import Grouped, Result, jsonable, share, without_footer
-from ..runs import Runs
+from ..runs import OPEN, Runs
 from .backtest import backtest_of
-from .cohort import OPEN, Cohort
+from .cohort import Cohort, each
 from .compare import Comparison, comparison_of, labelled, newest_version
 from .completion import times_of
 from .failures import Failures, failures_of
@@ -94,14 +94,14 @@ class Report(Result):
         for title, answers in self._sections():
             lines += ["", title, "-" * len(title)]
             for name, answer in answers.items():
-                lines += (
-                    {"success_rate": [], "by": [""]}[name] if name in ("success_rate", "by") else answer.sentences()
-                )
+                if name == "by":
+                    lines.append("")
+                elif name != "success_rate":  # whose sentences open the report
+                    lines += answer.sentences()
                 if name in _TEXT_ROWS and len(cells := answer.cells(_TEXT_ROWS[name])):
-                    more = len(answer.to_frame()) - len(cells) if name != "completion_times" else 0
-                    lines += [f"  {row}" for row in text.table(cells).split("\n")] + [f"  and {more:,} more"] * bool(
-                        more
-                    )
+                    lines += [f"  {row}" for row in text.table(cells).split("\n")]
+                    if name != "completion_times" and (more := len(answer.to_frame()) - len(cells)):
+                        lines.append(f"  and {more:,} more")
         return "\n".join(map(text.printable, [*lines, "", *self.footer()]))
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
@@ -244,17 +244,14 @@ def report(
         cohort = Cohort.of(runs)
         rate = rate_of(cohort, launched)
         answers: dict[str, Result | None] = {"success_rate": rate}
-        footer = cohort.footer()
-        if rate.unrecorded:
-            footer["notes"] = [*footer["notes"], "Only the headline rates count the runs that never wrote a row."]
         if by is not None:
             groups = cohort.groups(by)
-            answers["by"] = Grouped(
-                by=by, groups={label: rate_of(group) for label, group in groups.items()}, **cohort.footer()
-            )
+            answers["by"] = each(cohort, by, groups, rate_of)
             if len(groups) > 1 and not runs.summarised:
                 answers["compare"] = comparison_of(cohort, by, labelled(groups))
         answers.update(_answers(cohort, rate, horizon, goal))
     if by == "version" and len(groups) == 2 and answers.get("newest_version") is not None:
         answers["newest_version"] = answers["compare"]  # the same two groups, shown once
-    return Report(rate=rate, answers={k: v for k, v in answers.items() if v is not None}, _cohort=cohort, **footer)
+    notes = ["Only the headline rates count the runs that never wrote a row."] if rate.unrecorded else []
+    found = {name: answer for name, answer in answers.items() if answer is not None}
+    return Report(rate=rate, answers=found, _cohort=cohort, **cohort.footer(*notes))

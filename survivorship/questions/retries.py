@@ -15,8 +15,8 @@ from ..estimation.intervals import wilson
 from ..estimation.sample import SUCCEEDED
 from ..progress import progress
 from ..result import Grouped, Result, ratio
-from ..runs import Runs
-from .cohort import OPEN, Cohort
+from ..runs import OPEN, Runs
+from .cohort import Cohort, each
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -104,8 +104,7 @@ class Retries(Result):
 def retries_of(cohort: Cohort) -> Retries:
     """The retries of a cohort."""
     sample, (order, opens) = cohort.sample, attempts(cohort)
-    value = (cohort.outcome == SUCCEEDED) * 1.0
-    value[cohort.open] = cohort.chance[:, 0]
+    value = cohort.values()
     firsts = np.flatnonzero(opens)
     first, last = order[firsts], order[np.append(firsts[1:], len(order)) - 1]
     missing = np.zeros(len(first), bool)
@@ -171,5 +170,4 @@ def retries(runs: Runs, by: str | None = None) -> Retries | Grouped[Retries]:
         order, opens = attempts(cohort)
         first = np.empty(len(order), int)
         first[order] = order[opens][np.cumsum(opens) - 1]
-        groups = {label: retries_of(group) for label, group in cohort.groups(by, first).items()}
-        return Grouped(by=by, groups=groups, **cohort.footer())
+        return each(cohort, by, cohort.groups(by, first), retries_of)

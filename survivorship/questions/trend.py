@@ -11,11 +11,11 @@ import pandas as pd
 from ..display import text
 from ..display.text import percent
 from ..errors import InputError
-from ..estimation.sample import FAILED, SUCCEEDED, split
+from ..estimation.sample import SUCCEEDED, split
 from ..reading.values import parse_seconds
-from ..result import Grouped, Result, jsonable, ratio, share
+from ..result import SHOWN_ROWS, Grouped, Result, jsonable, ratio, share
 from ..runs import TIMES, Runs
-from .cohort import OPEN, Cohort, answer, seconds
+from .cohort import Cohort, answer, seconds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,7 +67,7 @@ class Trend(Result):
         """One row a period. It is `settled` once none of its open runs can still succeed."""
         return self._frame.copy()
 
-    def cells(self, rows: int = 20) -> pd.DataFrame:
+    def cells(self, rows: int = SHOWN_ROWS) -> pd.DataFrame:
         """The latest periods."""
         return text.formatted(self._frame.tail(rows), self.formats)
 
@@ -84,16 +84,15 @@ class Trend(Result):
 
 def _period_row(cohort: Cohort) -> dict[str, Any]:
     weights, estimate = cohort.weights, float(cohort.successes[0])
-    naive = ratio(weights[SUCCEEDED], weights[SUCCEEDED] + weights[FAILED])
     return {
         "runs": round(cohort.sample.count.sum()),
         "estimate": estimate,
         "low": cohort.interval[0],
         "high": cohort.interval[1],
-        "naive": naive,
-        "terminal": ratio(weights[SUCCEEDED], weights[:OPEN].sum()),
+        "naive": cohort.naive,
+        "terminal": cohort.terminal,
         "started": ratio(weights[SUCCEEDED], weights.sum()),
-        "tax": naive - estimate,
+        "tax": cohort.naive - estimate,
         "settled": bool((cohort.chance[:, 0] < 0.01).all()),
     }
 
@@ -101,13 +100,13 @@ def _period_row(cohort: Cohort) -> dict[str, Any]:
 def trend_of(cohort: Cohort, period: float | None = None, target: float | None = None) -> Trend:
     """The trend of a cohort."""
     cohort.runs.need_rows("trend")
-    start, as_of, footer = cohort.sample.start, cohort.runs.as_of, cohort.footer()
+    start, as_of = cohort.sample.start, cohort.runs.as_of
     for name in filter(cohort.has, TIMES):  # a run that never started is placed by its other times
         if np.isnan(start).any():
             start = np.where(np.isnan(start), seconds(cohort.column(name)), start)
     dated = np.flatnonzero(~np.isnan(start))
-    if 0 < len(dated) < len(start):
-        footer["notes"] = [*footer["notes"], f"{len(start) - len(dated):,} runs have no time and are in no period."]
+    undated = len(start) - len(dated)
+    notes = [f"{undated:,} runs have no time and are in no period."] if undated and len(dated) else []
     span = np.ptp(start[dated]) if len(dated) else 0.0
     if period is None:  # at most 30 periods, with about 50 runs or more in each
         period = float(
@@ -138,7 +137,7 @@ def trend_of(cohort: Cohort, period: float | None = None, target: float | None =
         budget_used=float((1 - cohort.successes[0]) / allowed),
         deploys=deploys,
         _frame=frame,
-        **footer,
+        **cohort.footer(*notes),
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, quoted
-from ..runs import OUTCOMES, PHASES, TIMES, Runs, aged
+from ..runs import OPEN, OUTCOMES, PHASES, TIMES, Runs, aged
 from .sheet import plain
 from .statuses import MEANINGS, VERIFIED
 from .tally import Tally, over
@@ -18,7 +18,6 @@ from .times import in_utc
 
 _ORDER = ("run_id", "status", "outcome", "phase", *TIMES, "duration")
 _NAT = np.iinfo(np.int64).min
-_OPEN = OUTCOMES.index("open")
 #: Seconds past everything else at which the start of a waiting run is taken to be a plan.
 PLANNED = 3600
 _LEFT_OUT = {"skipped": "skipped", "scheduled": "scheduled for later", "not runs": "totals or headers"}
@@ -168,7 +167,7 @@ def _classify(table: pd.DataFrame) -> None:
     under_way = table["started_at"].notna().to_numpy() | (table["duration"].to_numpy() > 0)
     # Some systems start the clock while a run waits, and others pause or retry a run in their queue.
     meaning = np.where((meaning == MEANINGS.index("queued")) & under_way, MEANINGS.index("running"), meaning)
-    table["outcome"] = pd.Categorical.from_codes(np.minimum(meaning, _OPEN), OUTCOMES, validate=False)
+    table["outcome"] = pd.Categorical.from_codes(np.minimum(meaning, OPEN), OUTCOMES, validate=False)
     phases = np.array([PHASES.index(name) if name in PHASES else -1 for name in MEANINGS], np.int8)
     table["phase"] = pd.Categorical.from_codes(phases[meaning], PHASES, validate=False)
     if (queued := meaning == MEANINGS.index("queued")).any():

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, quoted
-from ..runs import OUTCOMES, TIMES, Runs, parse_moment
+from ..runs import OPEN, TIMES, Runs, parse_moment
 from . import queries, statuses
 from .cleaning import PLANNED, finish
 from .columns import MOSTLY_DISTINCT, locate, parse, unit_of
@@ -102,7 +102,7 @@ def _words(t: Any, names: dict[str, str], mapped: Mapping[Any, str] | None, tall
     vocabulary, listing = statuses.vocabulary({}, mapped), _sheet({names.get("verdict", ""): words["verdict"]})
     words["word"] = statuses.with_verdict(listing, labels(as_array(words["status"])), vocabulary, tally)
     words["meaning"] = statuses.meanings(listing, words["word"].array, vocabulary, np.zeros(len(words), bool))
-    words["over"] = words["meaning"] < OUTCOMES.index("open")
+    words["over"] = words["meaning"] < OPEN
     words["stopped"] = words["over"] | (words["meaning"] == statuses.MEANINGS.index("unverified"))
     return words
 

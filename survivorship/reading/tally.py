@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..runs import OUTCOMES
+from ..runs import OPEN
 
 
 def over(table: pd.DataFrame) -> pd.Series:
     """Which rows have ended. The status decides that, never the times."""
-    return table["meaning"].cat.codes < OUTCOMES.index("open")
+    return table["meaning"].cat.codes < OPEN
 
 
 @dataclass
