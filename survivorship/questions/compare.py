@@ -120,9 +120,12 @@ class Comparison(Result):
 
 
 def comparison_of(
-    cohort: Cohort, by: str, groups: dict[Any, Cohort], margin: float = MARGIN, alpha: float = ALPHA
+    cohort: Cohort, by: str, groups: dict[Any, Cohort], margin: float = MARGIN, *, asked: bool = True
 ) -> Comparison:
-    """Each of `groups` after the first, against the first."""
+    """Each of `groups` after the first, against the first.
+
+    A check that nobody `asked` for has a lower false-alarm rate, and never compares different workflows.
+    """
     if len(groups) < 2:
         raise InputError(f"Comparing needs two or more labels in column {quoted(by)}. Export a longer window.")
     stratum = np.zeros(len(cohort.outcome), int)
@@ -135,10 +138,11 @@ def comparison_of(
     if unlabelled.any():
         runs, live = (cohort.sample.count[rows].sum() for rows in (unlabelled, cohort.open[unlabelled[cohort.open]]))
         notes.append(f"{runs:,.0f} runs with no {by}, {live:,.0f} of them open, are in no group.")
-    if alpha != UNPROMPTED and not any(base.parts.keys() & other.parts.keys() for other in others):
+    if asked and not any(base.parts.keys() & other.parts.keys() for other in others):
         base, *others = (Side(group, np.zeros(len(group.outcome), int)) for group in groups.values())
         notes.append("These groups share no workflow, so they differ in their work too.")
     baseline, *labels = groups
+    alpha = ALPHA if asked else UNPROMPTED
     frame = pd.DataFrame([contrast(base, other, alpha / len(others), margin) for other in others])
     frame = frame[["runs", "rate", "baseline_rate", "difference", "low", "high", "verdict", "moved", "age", "matched"]]
     last = frame.iloc[-1]
@@ -168,11 +172,16 @@ def _latest(cohort: Cohort, among: np.ndarray) -> Cohort:
     return cohort.take(rows)
 
 
-def _recent_and_earlier(cohort: Cohort, part: int = 10) -> dict[Any, Cohort]:
+def _recent_sizes(cohort: Cohort) -> list[int]:
+    """A tenth of the starts and, where the bounds leave it different, a thirtieth."""
+    started = np.count_nonzero(~np.isnan(cohort.sample.start))
+    return sorted({int(np.clip(started // part, *RECENT)) for part in (10, 30)}, reverse=True)
+
+
+def _recent_and_earlier(cohort: Cohort, size: int) -> dict[Any, Cohort]:
     """The latest starts and all before them, or nothing if there are too few for two groups."""
     start = cohort.sample.start
     started = start[~np.isnan(start)]
-    size = int(np.clip(len(started) // part, *RECENT))
     if len(started) < 2 * size:
         return {}
     cut = np.partition(started, -size)[-size]
@@ -183,9 +192,9 @@ def _recent_and_earlier(cohort: Cohort, part: int = 10) -> dict[Any, Cohort]:
 def recent_against_earlier(cohort: Cohort) -> Comparison | None:
     """The unprompted check of the latest tenth of the starts and, since that dilutes a fresh fault, thirtieth."""
     checks = []
-    for part in (10, 30):
-        if len(groups := _recent_and_earlier(cohort, part)) == 2:
-            checks.append(comparison_of(cohort, "cohort", groups, alpha=UNPROMPTED))
+    for size in _recent_sizes(cohort):
+        if len(groups := _recent_and_earlier(cohort, size)) == 2:
+            checks.append(comparison_of(cohort, "cohort", groups, asked=False))
             if checks[-1].verdict in ("worse", "better"):
                 return checks[-1]
     return checks[0] if checks else None
@@ -203,7 +212,7 @@ def newest_version(cohort: Cohort) -> Comparison | None:
     baselines = {labels[previous]: codes == previous, "what came before": (codes != newest) & (codes >= 0)}
     for label, rows in baselines.items():
         groups = {label: _latest(cohort, rows), labels[newest]: _latest(cohort, codes == newest)}
-        found = comparison_of(cohort, "version", groups, alpha=UNPROMPTED)
+        found = comparison_of(cohort, "version", groups, asked=False)
         if len(first) == 2 or (rows.sum() >= 100 and not np.isnan(found.difference)):
             break
     return found
@@ -230,6 +239,6 @@ def compare(runs: Runs, by: str | None = None, *, margin: float = MARGIN) -> Com
         runs.need_rows("compare")
         if by is not None:
             return comparison_of(cohort, by, labelled(cohort.groups(by)), margin)
-        if len(groups := _recent_and_earlier(cohort)) < 2:
+        if len(groups := _recent_and_earlier(cohort, _recent_sizes(cohort)[0])) < 2:
             raise InputError(f"Comparing recent runs with earlier ones needs {2 * RECENT[0]} start times. Or give by=.")
         return comparison_of(cohort, "cohort", groups, margin)
