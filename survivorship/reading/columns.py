@@ -44,6 +44,16 @@ def locate(sheet: Sheet, fields: Mapping[str, Field], named: Mapping[str, str | 
     return found
 
 
+def given(named: Mapping[str, str | None]) -> dict[str, str]:
+    """The columns that the user named, without those to ignore."""
+    return {ours: theirs for ours, theirs in named.items() if theirs}
+
+
+def copied(named: Mapping[str, str | None]) -> dict[str, str | None]:
+    """The user's columns, once they have been copied under our names."""
+    return {ours: theirs and ours for ours, theirs in named.items()}
+
+
 def has(sheet: Sheet) -> str:
     """The sentence that lists a sheet's columns."""
     names = ("(free text)" if statuses.MESSAGE.search(str(name)) else quoted(name) for name in sheet.headers[:25])

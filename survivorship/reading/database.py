@@ -51,11 +51,10 @@ def summarise(
     moment = latest if as_of is None else parse_moment(as_of, clock.timezone).timestamp()
     t = t.mutate(over=queries.among(t, words[words["over"]]), stopped=queries.among(t, words[words["stopped"]]))
     apart = [name for name in ("attempt", "by_workflow") if name in t.columns]
+    rows_in = int(words["rows"].sum())
     if "run_id" in names:
         t = queries.without_repeats(t, ["run_id", *apart])
-    elif {"job_id", "started_at"} <= set(names) and t.job_id.nunique().execute() > MOSTLY_DISTINCT * words[
-        "rows"
-    ].sum():
+    elif {"job_id", "started_at"} <= set(names) and t.job_id.nunique().execute() > MOSTLY_DISTINCT * rows_in:
         t = queries.without_repeats(t, ["job_id", "started_at", *apart])
     cells = queries.binned(t, moment, moment < latest).limit(MAX_CELLS + 1).to_pandas()
     if len(cells) > MAX_CELLS:
@@ -65,7 +64,7 @@ def summarise(
         )
 
     cells = cells.merge(words[["status", "verdict", "word", "meaning"]], on=["status", "verdict"])
-    account = Tally(int(words["rows"].sum()), int(words["rows"].sum() - cells["rows"].sum()))
+    account = Tally(rows_in, rows_in - int(cells["rows"].sum()))
     never = cells["meaning"] >= statuses.MEANINGS.index("skipped")
     later = ~never & (cells["state"] == "later")
     account.left_out.update(
@@ -73,8 +72,7 @@ def summarise(
     )
     cells = cells[~never & ~later]
     counts = _counts(cells, groups)
-    own_words = {"running": "running", "queued": "queued"} | dict(mapped or {})
-    parsed = parse(_sheet(counts), GENERIC, {name: name for name in counts}, own_words, clock, tally)
+    parsed = parse(_sheet(counts), GENERIC, {name: name for name in counts}, mapped, clock, tally)
     if "timeout" in parsed:
         parsed["timeout"] *= unit_of(names["timeout"]) or 1.0
     tally.rows_in = len(parsed)

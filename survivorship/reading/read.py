@@ -14,9 +14,9 @@ from ..progress import progress
 from ..runs import Runs, parse_moment
 from . import traces
 from .cleaning import finish
-from .columns import parse
+from .columns import copied, given, parse
 from .files import load
-from .sheet import Sheet, as_array, plain
+from .sheet import Sheet, as_array, plain_names
 from .system import GENERIC, System
 from .systems import SYSTEMS
 from .tally import Tally, joined
@@ -59,8 +59,7 @@ def read_runs(
 
             return summarise(source, as_of, named, statuses, clock, keep_rates)
         known = {name for system in (GENERIC, *SYSTEMS) for name in system.headers()}
-        known |= {plain(path.split(".")[0]) for path in traces.FIELDS}
-        known |= {plain(part) for name in named.values() if name for part in (name, name.split(".")[0])}
+        known |= plain_names([*traces.FIELDS, *given(named).values()])
         sheets = load(source, known)
         origin = sheets[0].origin + (f" and {len(sheets) - 1} more" if len(sheets) > 1 else "")
         by_system = _by_system(sheets)
@@ -77,7 +76,7 @@ def read_runs(
 
 
 def _checked(columns: Any, *mappings: Any) -> dict[str, str | None]:
-    if not all(given is None or isinstance(given, Mapping) for given in (columns, *mappings)):
+    if not all(value is None or isinstance(value, Mapping) for value in (columns, *mappings)):
         raise InputError("columns, statuses and keep_rates are dicts, as in columns={'started_at': 'began'}.")
     for name in columns or {}:
         if name in ("outcome", "phase", "meaning") or str(name).startswith("_"):
@@ -112,11 +111,10 @@ def _read(
 ) -> pd.DataFrame:
     """The parsed rows of all the sheets that one system wrote."""
     if system is _TRACES:
-        extra = {ours: theirs for ours, theirs in named.items() if theirs}
+        extra = given(named)
         spans = traces.read_spans(sheets, clock, extra)
         _note_pages(system, sheets, len(spans.drop_duplicates(["trace", "span"])), tally)
-        own = {ours: theirs and ours for ours, theirs in named.items()}
-        return parse(traces.runs_from_spans(spans, tally, extra), GENERIC, own, statuses, Clock(), tally)
+        return parse(traces.runs_from_spans(spans, tally, extra), GENERIC, copied(named), statuses, Clock(), tally)
     frames = [parse(sheet, system, named, statuses, clock, tally) for sheet in sheets]
     for sheet, frame in zip(sheets, frames, strict=True):
         if sheet.exported_at is not None:

@@ -25,6 +25,11 @@ def plain(name: object) -> str:
     return re.sub(r"[\W_]+", "", text) or text
 
 
+def plain_names(paths: Iterable[str]) -> set[str]:
+    """The columns that some dotted paths may need: each whole path, and the field that it starts from."""
+    return {plain(name) for path in paths for name in (path, path.split(".")[0])}
+
+
 def dig(value: Any, path: str) -> Any:
     """The value at a dotted path in nested dicts, or None."""
     for key in path.split("."):
@@ -41,14 +46,15 @@ def nested(row: dict[str, Any]) -> dict[str, Any]:
     """A row whose keys are dotted paths, as `json_normalize` makes them, as the record that it came from."""
     record: dict[str, Any] = {}
     for path, value in row.items():
+        if value is None:
+            continue
         *parents, key = path.split(".")
         holder: Any = record
-        for parent in parents if value is not None else ():
+        for parent in parents:
             if not isinstance(holder.get(parent), dict):
                 holder[parent] = {}
             holder = holder[parent]
-        if value is not None:
-            holder[key] = value
+        holder[key] = value
     return record
 
 
@@ -104,8 +110,8 @@ class Sheet:
         for name in names:
             if spellings := self._spellings.get(plain(name)):
                 return name if name in spellings else spellings[0]
-            nested = self.records is not None and "." in name and name.split(".")[0] in self.headers
-            if nested and any(dig(record, name) is not None for record in self.records or ()):
+            deep = self.records is not None and "." in name and name.split(".")[0] in self.headers
+            if deep and any(dig(record, name) is not None for record in self.records or ()):
                 return name
         return None
 

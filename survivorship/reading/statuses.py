@@ -73,13 +73,11 @@ def _key(word: str, words: Mapping[str, str]) -> str:
 
 def with_verdict(sheet: Sheet, status: pd.Categorical, words: Mapping[str, str], tally: Tally) -> pd.Categorical:
     """Where the status is unknown or only says "over", the word from a column that holds the verdict."""
-    vague = [w for w in status.categories if _key(w, words) not in words or plain(w) in _MERELY_OVER.split()]
     if (name := sheet.find(VERDICTS)) is None:
         return status
-    if (
-        not (replaced := status.isin(vague) | status.isna()).any()
-        or (verdict := labels(sheet.get(name), fold=True)).isna().all()
-    ):
+    vague = [w for w in status.categories if _key(w, words) not in words or plain(w) in _MERELY_OVER.split()]
+    replaced = status.isin(vague) | status.isna()
+    if not replaced.any() or (verdict := labels(sheet.get(name), fold=True)).isna().all():
         return status
     if {plain(word) for word in verdict.categories} <= {"true", "false"}:
         verdict = verdict.rename_categories(lambda word: "succeeded" if plain(word) == "true" else "failed")

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from .sheet import Sheet, plain
+from .sheet import Sheet, plain_names
 from .tally import Tally
 
 #: Where one of our columns comes from: the first field present out of a space-separated list
@@ -46,7 +46,7 @@ class System:
     def headers(self) -> set[str]:
         """The plain names of every column that this system can use."""
         paths = " ".join([*self.signs, self.reads, *(f for f in self.fields.values() if isinstance(f, str))])
-        return {plain(name) for path in paths.split() for name in (path, path.split(".")[0])}
+        return plain_names(paths.split())
 
 
 #: Endings of a column's name that give the unit of a length of time, in seconds.

@@ -13,9 +13,9 @@ from ..display import text
 from ..errors import InputError
 from ..progress import progress
 from ..reading import statuses, traces, values
-from ..reading.columns import has, locate
+from ..reading.columns import copied, given, has, locate
 from ..reading.files import load
-from ..reading.sheet import Sheet, as_array, plain
+from ..reading.sheet import Sheet, as_array, plain_names
 from ..reading.tally import Tally, joined
 from .caps import NO_TEXT, find_caps
 from .diagnosis import KINDS, meaning_of
@@ -62,16 +62,15 @@ def read_calls(source: Any, columns: Mapping[str, str | None] | None = None) -> 
         columns: Our names to theirs, as for `read_runs`.
     """
     named, tally = dict(columns or {}), Tally()
-    extra = {ours: theirs for ours, theirs in named.items() if theirs}
+    extra = given(named)
     paths = [*" ".join(FIELDS.values()).split(), *traces.FIELDS, *_NESTED, *extra.values()]
     with progress("Reading calls"):
-        known = {plain(name) for path in paths for name in (path, path.split(".")[0])}
-        sheets = [sheet for sheet in load(source, known) if sheet.records != []]
+        sheets = [sheet for sheet in load(source, plain_names(paths)) if sheet.records != []]
         if not sheets:
             raise InputError("There are no calls. Check the export's filters.")
         frames = [_parsed(sheet, named, tally) for sheet in sheets if not traces.is_trace(sheet)]
         if spans := [sheet for sheet in sheets if traces.is_trace(sheet)]:
-            frames.append(_parsed(from_spans(spans, extra, tally), _renamed(named), tally))
+            frames.append(_parsed(from_spans(spans, extra, tally), copied(named), tally))
         table = joined(frames)
         table = tally.leave_out(table, table["kind"] == NOT_A_CALL, "that load a model or warm a cache")
     if table.empty:
@@ -86,17 +85,12 @@ def read_calls(source: Any, columns: Mapping[str, str | None] | None = None) -> 
     return Calls(table, [*tally.account(len(table), "calls"), *dict.fromkeys(tally.notes)])
 
 
-def _renamed(named: Mapping[str, str | None]) -> dict[str, str | None]:
-    """The user's columns, once they have been copied under our names."""
-    return {ours: theirs and ours for ours, theirs in named.items()}
-
-
 def _parsed(sheet: Sheet, named: Mapping[str, str | None], tally: Tally) -> pd.DataFrame:
     """The calls of one sheet, each with its kind."""
     verdicts: dict[str, Any] = {}
     if sheet.records is not None and "output_tokens" not in named and (rows := from_responses(sheet, named, tally)):
         verdicts = {name: [row.pop(name) for row in rows] for name in ("kind", "capped", "_id")}
-        sheet, named = Sheet(sheet.origin, records=rows), _renamed(named)
+        sheet, named = Sheet(sheet.origin, records=rows), copied(named)
     found = locate(sheet, FIELDS, named)
     if "output_tokens" not in found:
         raise sheet.error(
