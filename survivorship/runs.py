@@ -84,9 +84,10 @@ class Runs:
         existed = (times <= when).any(axis=1)
         if not existed.any():
             raise InputError(f"No run had been created by {text.moment(when)}. Choose a later time.")
-        note = f"Rewound to {text.moment(when)}: later runs are left out and later ends are undone."
-        if undated := int(times.isna().all(axis=1).sum()):
-            note += f" So are {undated:,} runs that have no time to place them by."
+        undated = int(times.isna().all(axis=1).sum())
+        later = text.counted(len(times) - int(existed.sum()) - undated, "later row")
+        note = f"Rewound to {text.moment(when)}, which undoes later ends and leaves out {later}"
+        note += f" and {undated:,} with no time." if undated else "."
         note += " Other notes describe the whole export." * bool(self.notes)
         return Runs(aged(_reopened(self.table[existed], when), when), when, [note, *self.notes])
 

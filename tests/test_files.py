@@ -190,3 +190,30 @@ def test_a_mangled_export_gives_a_result_or_an_input_error(name, tmp_path):
         )
         seen.add(outcome_of(written(tmp_path, text)))
     assert "refused" in seen
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "json"])
+def test_a_row_is_empty_only_if_its_unread_columns_are_too(form, tmp_path):
+    def read(owner):
+        rows = 20_000  # enough for JSON Lines to be read as a table
+        frame = pd.DataFrame({"status": ["ok"] * rows + [None], "owner": ["team"] * rows + [owner]})
+        options = {"orient": "records", "lines": True} if form == "json" else {"index": False}
+        getattr(frame, f"to_{form}")(tmp_path / "runs", **options)
+        return sv.read_runs(tmp_path / "runs")
+
+    assert len(read(None)) == 20_000
+    with pytest.raises(sv.InputError, match=r"unknown status \(blank\)"):
+        read("team")
+
+
+def test_a_build_number_is_not_a_comment(tmp_path):
+    assert len(sv.read_runs(written(tmp_path, "id,status\n#1,ok\n# a remark\n#3,failed\n"))) == 2
+    with pytest.raises(sv.InputError, match=r"line 3: unknown status \(blank\)"):
+        sv.read_runs(written(tmp_path, "id,status\n#1,ok\n#2\n#3,failed\n"))
+
+
+def test_rewinding_counts_the_rows_that_it_leaves_out():
+    times = ["2026-01-01T09:00Z", "2026-01-03T09:00Z", "2026-01-04T09:00Z", None]
+    runs = sv.read_runs(pd.DataFrame({"status": "ok", "started_at": times, "ended_at": times}), as_of="2026-01-02")
+    assert len(runs) == 1
+    assert "leaves out 2 later rows and 1 with no time." in runs.notes[0]

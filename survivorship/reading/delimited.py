@@ -16,6 +16,8 @@ from ..errors import InputError
 from .sheet import Sheet, as_array, is_empty, plain
 
 _HEADER_WITHIN = 50
+#: A line of one cell that is no row: a comment or a Markdown fence. `#1234` is a build's number.
+_COMMENT = re.compile(r"#(?!\d)|```")
 _CUT_OFF = "The file seems to be cut off mid-record. Export it again, or end a whole last row with a newline."
 
 
@@ -124,7 +126,7 @@ def _below(headers: list[str], grid: Sequence[Sequence[Any]], top: int, origin: 
                 f"{origin}, line {number}: {len(row)} fields under {len(headers)} column names. "
                 "Put quotes around values that hold the separator."
             )
-        if len(row) > 1 or (row and not str(row[0]).startswith(("#", "```"))):
+        if len(row) > 1 or (row and not _COMMENT.match(str(row[0]))):
             numbers.append(number)
             rows.append(row)
     columns = {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from ..errors import InputError
-from .sheet import Sheet, dig, plain
+from .sheet import Sheet, dig, empty_rows, plain
 
 MAX_DEPTH = 100
 #: The keys under which envelopes hold their rows.
@@ -32,7 +33,7 @@ def read_json(data: Any, start: int, origin: str, known: Collection[str]) -> She
     if (table := _flat_lines(data, start)) is not None:
         columns = {name: table[name] for name in table.column_names if plain(name) in known}
         if len({plain(name) for name in columns}) == len(columns):
-            return Sheet(origin, columns, headers=table.column_names, place=_record)
+            return Sheet(origin, columns, headers=table.column_names, place=_record, empty=partial(empty_rows, table))
     text = data[start:]
     if _depth(text) > MAX_DEPTH:
         raise InputError(f"{origin}: nested deeper than the limit of {MAX_DEPTH} levels. Export fewer fields.")

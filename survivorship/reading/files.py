@@ -22,7 +22,7 @@ import pyarrow as pa
 from ..errors import InputError
 from .delimited import read_delimited, sheet_from_rows
 from .documents import read_json
-from .sheet import Sheet, as_array, is_empty, nested, plain
+from .sheet import Sheet, as_array, empty_rows, is_empty, nested, plain
 
 MAX_BYTES = 2 * 2**30
 #: Past `_SMALL` bytes, a compressed file may grow at most this many times.
@@ -138,18 +138,17 @@ def _from_parquet(data: Any, origin: str, known: Collection[str]) -> Sheet:
     _check_size(origin, sum(group.total_byte_size for group in groups), len(data))
     headers = file.schema_arrow.names
     table = file.read([name for name in headers if plain(name) in known])
+
+    def empty(rows: np.ndarray) -> Iterable[bool]:
+        return empty_rows(file.read(), rows)
+
     if any(pa.types.is_nested(kind) for kind in table.schema.types):
-        return Sheet(origin, records=table.to_pylist())
-    return Sheet(
-        origin,
-        {
-            name: as_array(table[name].to_pylist())
-            if isinstance(table[name].type, pa.BaseExtensionType)
-            else table[name]
-            for name in table.column_names
-        },
-        headers=headers,
-    )
+        return Sheet(origin, records=table.to_pylist(), empty=empty)
+    columns = {
+        name: as_array(column.to_pylist()) if isinstance(column.type, pa.BaseExtensionType) else column
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    }
+    return Sheet(origin, columns, headers=headers, empty=empty)
 
 
 def _from_workbook(data: Any, origin: str, known: Collection[str]) -> Sheet:

@@ -42,6 +42,11 @@ def is_empty(cells: Iterable[Any]) -> bool:
     return all(cell is None or not str(cell).strip() for cell in cells)
 
 
+def empty_rows(table: pa.Table, rows: np.ndarray) -> list[bool]:
+    """`is_empty` for some rows of a table."""
+    return [is_empty(row.values()) for row in table.take(rows).to_pylist()]
+
+
 def nested(row: dict[str, Any]) -> dict[str, Any]:
     """A row whose keys are dotted paths, as `json_normalize` makes them, as the record that it came from."""
     record: dict[str, Any] = {}
@@ -138,9 +143,10 @@ class Sheet:
         blank, rows = suspects.copy(), np.flatnonzero(suspects)
         if len(rows) and self.empty is not None:
             blank[rows] = list(self.empty(rows))
+        elif self.records is not None:
+            blank[rows] = [is_empty(self.records[row].values()) for row in rows]
         elif len(rows):
-            records = self.records or pa.table(self.columns).take(rows).to_pylist()
-            blank[rows] = [is_empty(records[row if self.records else i].values()) for i, row in enumerate(rows)]
+            blank[rows] = empty_rows(pa.table(self.columns), rows)
         return blank
 
     def error(self, problem: str, row: SupportsInt | None = None) -> InputError:
