@@ -25,17 +25,22 @@ def _option(metavar: str, text: str) -> Any:
 
 
 Files = Annotated[
-    list[str] | None, typer.Argument(metavar="[FILE]...", help="Exports or globs. Without one, bundled data.")
+    list[str] | None,
+    typer.Argument(metavar="[FILE]...", help="Exports or globs. Without one, bundled data."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 By = Annotated[str | None, _option("COLUMN", "Also answer for each label of this column.")]
-Columns = Annotated[list[str] | None, _option("OURS=THEIRS", "Name a column, or with OURS= ignore it. Repeatable.")]
+Columns = Annotated[
+    list[str] | None, _option("OURS=THEIRS", "Name a column, or with OURS= ignore it. Repeatable.")
+]
 
 
 @app.command()
 def report(
     files: Files = None,
-    as_of: Annotated[str | None, _option("TIME", "When the export was taken. An earlier time rewinds.")] = None,
+    as_of: Annotated[
+        str | None, _option("TIME", "When the export was taken. An earlier time rewinds.")
+    ] = None,
     by: By = None,
     as_json: Json = False,
     html: Annotated[Path | None, _option("OUT", "Also write a self-contained page.")] = None,
@@ -43,16 +48,25 @@ def report(
         str | None, _option("RATE", "Exit with 1 unless the estimate reaches this: 0.9 or 90%.")
     ] = None,
     column: Columns = None,
-    status: Annotated[list[str] | None, _option("WORD=OUTCOME", "Map a status word. Repeatable.")] = None,
+    status: Annotated[
+        list[str] | None, _option("WORD=OUTCOME", "Map a status word. Repeatable.")
+    ] = None,
     timezone: Annotated[str | None, _option("ZONE", "The zone of times that state none.")] = None,
     day_first: Annotated[
-        bool | None, typer.Option("--day-first/--month-first", help="How to read 03/04/2026.", show_default=False)
+        bool | None,
+        typer.Option(
+            "--day-first/--month-first", help="How to read 03/04/2026.", show_default=False
+        ),
     ] = None,
     keep_rate: Annotated[
         list[str] | None, _option("OUTCOME=RATE", "The share that a sampler kept. Repeatable.")
     ] = None,
-    launched: Annotated[int | None, _option("N", "How many runs were launched, from an outside count.")] = None,
-    target: Annotated[str | None, _option("RATE", "A target success rate, for the error budget.")] = None,
+    launched: Annotated[
+        int | None, _option("N", "How many runs were launched, from an outside count.")
+    ] = None,
+    target: Annotated[
+        str | None, _option("RATE", "A target success rate, for the error budget.")
+    ] = None,
     within: Annotated[str | None, _option("TIME", "The forecast's horizon, such as 30min.")] = None,
 ) -> None:
     """Estimate the true success rate and completion times of runs."""
@@ -66,11 +80,15 @@ def report(
         _pairs(status, "--status"),
         timezone,
         day_first=day_first,
-        keep_rates={outcome: _rate(rate) for outcome, rate in _pairs(keep_rate, "--keep-rate").items()},
+        keep_rates={
+            outcome: _rate(rate) for outcome, rate in _pairs(keep_rate, "--keep-rate").items()
+        },
     )
     if not files:
         runs.notes.insert(0, "No file was given, so this is the bundled synthetic fleet.")
-    result = sv.report(runs, by, launched=launched, target=None if target is None else _rate(target), within=within)
+    result = sv.report(
+        runs, by, launched=launched, target=None if target is None else _rate(target), within=within
+    )
     if html is not None:
         result.to_html(html)
     print(json.dumps(result.to_dict(), indent=2) if as_json else result)
@@ -84,8 +102,12 @@ def tokens(
     as_json: Json = False,
     by: By = None,
     column: Columns = None,
-    target: Annotated[str, _option("RATE", "The share of calls that should finish. By default 99%.")] = "0.99",
-    price: Annotated[float | None, _option("PRICE", "The price of a million output tokens.")] = None,
+    target: Annotated[
+        str, _option("RATE", "The share of calls that should finish. By default 99%.")
+    ] = "0.99",
+    price: Annotated[
+        float | None, _option("PRICE", "The price of a million output tokens.")
+    ] = None,
 ) -> None:
     """Find the token cap that lets model calls finish."""
     from .result import without_footer
@@ -99,16 +121,24 @@ def tokens(
     budget: Any = sv.token_budget(calls, target=_rate(target), price=price)
     groups = None if by is None else sv.token_budget(calls, by, target=_rate(target), price=price)
     if as_json:
-        answers = {"token_budget": without_footer(budget)} | ({} if groups is None else {"by": groups.to_dict()})
-        print(json.dumps({"notes": list(budget.notes), "counts": budget.counts} | answers, indent=2))
+        answers = {"token_budget": without_footer(budget)} | (
+            {} if groups is None else {"by": groups.to_dict()}
+        )
+        print(
+            json.dumps({"notes": list(budget.notes), "counts": budget.counts} | answers, indent=2)
+        )
     else:
         print(budget.in_full(groups))
 
 
 @app.command()
 def notebooks(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write. No file is ever overwritten.")],
-    solutions: Annotated[bool, typer.Option("--solutions", help="The instructor's copy, with the answers.")] = False,
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Where to write. No file is ever overwritten.")
+    ],
+    solutions: Annotated[
+        bool, typer.Option("--solutions", help="The instructor's copy, with the answers.")
+    ] = False,
 ) -> None:
     """Write the course, with its data, for a learner."""
     from .teaching.handout import write_course
@@ -120,7 +150,10 @@ def _pairs(pairs: list[str] | None, option: str) -> dict[str, str]:
     for pair in pairs or ():
         if "=" not in pair:
             raise InputError(f"{option} takes NAME=VALUE, not {quoted(pair)}.")
-    return {name.strip(): value.strip() for name, _, value in (pair.rpartition("=") for pair in pairs or ())}
+    return {
+        name.strip(): value.strip()
+        for name, _, value in (pair.rpartition("=") for pair in pairs or ())
+    }
 
 
 def _columns(pairs: list[str] | None, by: str | None, ours: set[str]) -> dict[str, str | None]:

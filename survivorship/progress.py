@@ -12,7 +12,9 @@ _shown = threading.Lock()
 @contextmanager
 def progress(task: str) -> Iterator[None]:
     """Show `task` and the time spent, on a terminal or in Jupyter, once it has lasted a few seconds."""
-    in_jupyter = "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+    in_jupyter = "IPython" in sys.modules and hasattr(
+        sys.modules["IPython"].get_ipython(), "kernel"
+    )
     if not (in_jupyter or sys.stderr.isatty()) or not _shown.acquire(blocking=False):
         yield
         return

@@ -7,14 +7,12 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from .display import text
-from .errors import InputError, quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -68,7 +66,9 @@ class Result(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """The public attributes, ready for JSON."""
-        return jsonable({f.name: getattr(self, f.name) for f in fields(self) if not f.name.startswith("_")})
+        return jsonable(
+            {f.name: getattr(self, f.name) for f in fields(self) if not f.name.startswith("_")}
+        )
 
     def cells(self, rows: int = SHOWN_ROWS) -> pd.DataFrame:
         """The first rows of the table, written for people."""
@@ -87,7 +87,11 @@ class Result(ABC):
             return "<br>".join(html.escape(text.printable(line)) for line in lines)
 
         cells, size = self.cells(), len(self.to_frame())
-        more = [f"The first {SHOWN_ROWS} of {size:,} rows; to_frame() has all."] if size > SHOWN_ROWS else []
+        more = (
+            [f"The first {SHOWN_ROWS} of {size:,} rows; to_frame() has all."]
+            if size > SHOWN_ROWS
+            else []
+        )
         table = cells.to_html(index=False, border=0) if size else ""
         body = f"<p>{paragraph(self.sentences())}</p>{table}<p><small>{paragraph(more + self.footer())}</small></p>"
         # Jupyter would typeset the text between two dollar signs.
@@ -124,7 +128,9 @@ class Grouped(Result, Mapping[Any, R], Generic[R]):
 
     def to_frame(self) -> pd.DataFrame:
         """One row a group, with the main figures of its answer."""
-        frame = pd.DataFrame([{name: getattr(r, name) for name in self._headline} for r in self.groups.values()])
+        frame = pd.DataFrame(
+            [{name: getattr(r, name) for name in self._headline} for r in self.groups.values()]
+        )
         frame.insert(0, self.by, list(self.groups), allow_duplicates=True)
         return frame
 
@@ -144,16 +150,13 @@ class Grouped(Result, Mapping[Any, R], Generic[R]):
 def without_footer(result: Result) -> dict[str, Any]:
     """A result's dict without `as_of` and `notes`, for a place that states them once."""
     whole = result.to_dict()
-    return whole if isinstance(result, Grouped) else {k: v for k, v in whole.items() if k not in ("as_of", "notes")}
+    return (
+        whole
+        if isinstance(result, Grouped)
+        else {k: v for k, v in whole.items() if k not in ("as_of", "notes")}
+    )
 
 
 def ratio(top: float, bottom: float) -> float:
     """`top / bottom`, or NaN when there is nothing to divide by."""
     return float(top / bottom) if bottom > 0 else np.nan
-
-
-def share(value: float, name: str) -> float:
-    """Check an argument that must lie strictly between 0 and 1."""
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise InputError(f"{name} must be a fraction between 0 and 1, such as 0.95, not {quoted(value)}.")
-    return value

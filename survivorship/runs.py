@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from datetime import tzinfo
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from .display import text
+from .arguments import Length, Moment, is_moment, parse_moment, parse_seconds
 from .errors import InputError, quoted
 
 if TYPE_CHECKING:
@@ -17,25 +16,49 @@ if TYPE_CHECKING:
 
 OUTCOMES = ("succeeded", "failed", "timed_out", "aborted", "open")
 OPEN = OUTCOMES.index("open")
-PHASES = ("queued", "running", "stopping", "unverified")
+#: Open runs that are no longer followed: cancelled as not needed, or gone from later snapshots.
+#: Each is censored at its last sighting and counts for its chance, but is not stuck or going.
+UNFOLLOWED = ("withdrawn", "unseen")
+#: Where an open run stands.
+PHASES = ("queued", "running", "stopping", "unverified", *UNFOLLOWED)
 TIMES = ("created_at", "started_at", "ended_at")
-_KNOWN_AT_THE_END = ("error", "cost", "verified", "evaluator")
+_KNOWN_AT_THE_END = ("ended_at", "last_seen_at", "duration", "error", "cost")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Runs:
     """An export, one row a run. Build it with `read_runs`.
 
-    `table` always has `run_id`, `status` (the export's own word), `outcome`, `phase` (of an open run),
-    `started_at`, `ended_at` (UTC) and `duration`. A duration is in seconds: the length of an ended run,
-    the age of an open one, and NaN for a queued run or where the times are missing.
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        It always has `run_id`, `status` (the export's own word), `outcome`, `phase` (of an open
+        run), `started_at`, `ended_at` (UTC) and `duration`. A duration is in seconds: the length
+        of an ended run, the age of an open one at its last sighting, and NaN for a queued run
+        or where the times are missing.
+    as_of : pandas.Timestamp or None
+        When the export was taken.
+    notes : list of str
+        What was guessed, repaired or left out.
+    schema : pandas.DataFrame
+        How the export was read: our `column`, its `source`, `why` that was chosen, and its
+        `unit`. The source's columns that were not used come last, with no `column`.
+
+    Examples
+    --------
+    >>> import survivorship as sv
+    >>> sv.read_runs(sv.example("ledger")).counts
+    {'succeeded': 36, 'failed': 4, 'timed_out': 5, 'aborted': 3, 'open': 2}
     """
 
     table: pd.DataFrame
     as_of: pd.Timestamp | None
     notes: list[str] = field(default_factory=list)
-    #: Seconds by which an inferred `as_of` may be too late, because one isolated timestamp set it.
+    schema: pd.DataFrame = field(default_factory=pd.DataFrame)
+    #: Seconds by which an inferred `as_of` may be too early, because a few later rows were
+    #: distrusted, and the note that says so.
     as_of_doubt: float = 0.0
+    as_of_note: str | None = None
     #: True when a database reduced the runs to counts, so that no single run can be named.
     summarised: bool = False
 
@@ -43,9 +66,9 @@ class Runs:
         return sum(self.counts.values())
 
     def __repr__(self) -> str:
-        when = "" if self.as_of is None else f", as of {text.moment(self.as_of)}"
-        notes = [f"Note: {text.printable(note)}" for note in self.notes]
-        return "\n".join([text.tallied(self.counts, "run") + when, *notes])
+        from .display import exports
+
+        return exports.describe_runs(self)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -54,7 +77,19 @@ class Runs:
         return {name: int(n) for name, n in zip(OUTCOMES, sums, strict=True)}
 
     def plot(self, ax: Axes | None = None, *, from_start: bool = False) -> Axes:
-        """Each run as a line: on a calendar, or with `from_start` all from a common start."""
+        """Draw each run as a line.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        from_start : bool
+            Start all lines together, in place of drawing them on a calendar.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         from .display import curves
 
         self.need_rows("Drawing runs")
@@ -68,73 +103,195 @@ class Runs:
                 "Filter the table to a window that fits in memory and pass table.to_pandas()."
             )
 
-    def at(self, moment: Any) -> Runs:
+    def query(self, condition: str) -> Runs:
+        """Keep the runs that meet a condition. `as_of` stays.
+
+        Select on what is known when a run starts, such as its workflow. Selecting on how runs
+        ended brings survivorship bias back.
+
+        Parameters
+        ----------
+        condition : str
+            As for `pandas.DataFrame.query`, on the columns of `table`.
+
+        Returns
+        -------
+        Runs
+
+        Examples
+        --------
+        >>> import survivorship as sv
+        >>> fleet = sv.read_runs(sv.example("fleet"))
+        >>> fleet.query("version == 'v2'").table["version"].unique().tolist()
+        ['v2']
+        """
+        try:
+            keep = self.table.eval(condition, engine="python", level=1)
+        except Exception as error:  # the condition is code, and can raise anything
+            raise InputError(
+                f"The condition {quoted(condition)} cannot be evaluated: {error}. "
+                f"The columns are: {', '.join(self.table)}."
+            ) from None
+        if not isinstance(keep, pd.Series) or not pd.api.types.is_bool_dtype(keep):
+            raise InputError(f"The condition {quoted(condition)} is not true or false of a run.")
+        return self._only(keep.to_numpy(bool, na_value=False), f"where {condition}")
+
+    def since(self, when: Moment | Length) -> Runs:
+        """Keep the runs that started at or after a time. `as_of` stays.
+
+        A run that never started goes by its creation, or else by its end.
+
+        Parameters
+        ----------
+        when : str, timestamp or timedelta
+            A time such as `"2026-10-06"`, or a length before `as_of` such as `"7d"`.
+
+        Returns
+        -------
+        Runs
+
+        Examples
+        --------
+        >>> import survivorship as sv
+        >>> len(sv.read_runs(sv.example("ledger")).since("73h"))
+        2
+        """
+        self.need_rows("since")
+        if self.as_of is None:
+            raise InputError("This export has no times, so since cannot select from it.")
+        opens = window_start(when, self.as_of)
+        began = self.table["started_at"]
+        for fallback in self.table.columns.intersection(["created_at", "ended_at"]):
+            began = began.fillna(self.table[fallback])
+        return self._only((began >= opens).to_numpy(), f"that started since {_written(opens)}")
+
+    def _only(self, keep: np.ndarray, which: str) -> Runs:
+        if not keep.any():
+            raise InputError(f"There are no runs {which}.")
+        kept = replace(self, table=_without_unused_labels(self.table[keep]))
+        note = f"Only the {len(kept):,} of {len(self):,} runs {which} are counted."
+        return replace(kept, notes=[note, *self.notes])
+
+    def at(self, moment: Moment) -> Runs:
         """The export as it would have looked at `moment`, with nothing that happened afterwards.
 
-        Runs created later are gone, and runs that ended later are open again. A moment after `as_of`
-        makes the open runs older. A moment with no zone is read in the zone of `as_of`.
+        Runs created later are gone, and runs that ended later are open again. A moment after
+        `as_of` makes the open runs older.
+
+        Parameters
+        ----------
+        moment : str or timestamp
+            With no zone, it is read in the zone of `as_of`.
+
+        Returns
+        -------
+        Runs
+
+        Examples
+        --------
+        >>> import survivorship as sv
+        >>> sv.read_runs(sv.example("ledger")).at("2026-10-18").as_of.day
+        18
         """
         self.need_rows("Rewinding")
         if self.as_of is None:
             raise InputError("This export has no times, so it cannot be rewound. Leave out as_of.")
         when = parse_moment(moment, self.as_of.tz)
-        if when >= self.as_of:
-            return replace(self, table=aged(self.table, when), as_of=when, as_of_doubt=0.0)
-        times = self.table[[name for name in TIMES if name in self.table]]
-        existed = (times <= when).any(axis=1)
-        if not existed.any():
-            raise InputError(f"No run had been created by {text.moment(when)}. Choose a later time.")
-        undated = int(times.isna().all(axis=1).sum())
-        later = text.counted(len(times) - int(existed.sum()) - undated, "later row")
-        note = f"Rewound to {text.moment(when)}, which undoes later ends and leaves out {later}"
-        note += f" and {undated:,} with no time." if undated else "."
-        note += " Other notes describe the whole export." * bool(self.notes)
-        return Runs(aged(_reopened(self.table[existed], when), when), when, [note, *self.notes])
+        table = self.table
+        notes = [note for note in self.notes if note != self.as_of_note]
+        if when < self.as_of:
+            times = table[table.columns.intersection(TIMES)]
+            existed = (times <= when).any(axis=1)
+            if not existed.any():
+                raise InputError(
+                    f"No run had been created by {_written(when)}. Choose a later time."
+                )
+            undated = int(times.isna().all(axis=1).sum())
+            later = int((~existed).sum()) - undated
+            notes.insert(0, _rewound_note(when, later, undated, bool(notes)))
+            table = _reopened(table[existed].reset_index(drop=True), when)
+        return Runs(aged(table, when), when, notes, self.schema)
 
 
-def parse_moment(moment: Any, zone: tzinfo | str | None) -> pd.Timestamp:
-    """A user's moment as a zoned Timestamp. Text must start with the year, so that no date is ambiguous."""
+def window_start(since: Moment | Length, as_of: pd.Timestamp) -> pd.Timestamp:
+    """The time that a `since` argument means: itself, or that long before `as_of`."""
+    if is_moment(since):
+        return parse_moment(since, as_of.tz)
     try:
-        if isinstance(moment, int | float) or not (moment == "now" or str(moment).strip()[:4].isdigit()):
-            raise ValueError
-        when = pd.Timestamp.now("UTC") if moment == "now" else pd.Timestamp(moment)
-        return when.tz_convert(zone or "UTC") if when.tzinfo else when.tz_localize(zone or "UTC")
-    except Exception:  # pandas 2 raises pytz's own classes for an hour that a clock change repeats
-        raise InputError(f"{quoted(moment)} is not a time. Write it like 2026-10-19T09:30:00Z.") from None
+        return as_of - pd.Timedelta(parse_seconds(since), unit="s")
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"since is {quoted(since)}. Give a time such as 2026-10-06, or a length such as 7d."
+        ) from None
 
 
 def aged(table: pd.DataFrame, as_of: pd.Timestamp) -> pd.DataFrame:
     """`table` with the duration of each run under way set to its age at `as_of`."""
     rows = np.flatnonzero(table["phase"].cat.codes.to_numpy() >= 0)
-    start, phase = (table[name].array.take(rows) for name in ("started_at", "phase"))
-    live = phase.isin(["running", "stopping"]) & ~start.isna()
+    start = table["started_at"].array.take(rows)
+    phase = table["phase"].array.take(rows)
+    under_way = phase.isin(["running", "stopping"]) & ~start.isna()
     duration = table["duration"].to_numpy(copy=True)
-    duration[rows[live]] = (as_of - start[live]).total_seconds().clip(0)
+    duration[rows[under_way]] = (as_of - start[under_way]).total_seconds().clip(0)
     table = table.copy(deep=False)
     table["duration"] = duration
     return table
 
 
+def _written(time: pd.Timestamp) -> str:
+    return f"{time:%Y-%m-%d %H:%M:%S %Z}"
+
+
+def _rewound_note(when: pd.Timestamp, later: int, undated: int, other_notes: bool) -> str:
+    rows = "row" if later == 1 else "rows"
+    note = f"Rewound to {_written(when)}, which undoes later ends"
+    note += f" and leaves out {later:,} later {rows}"
+    if undated:
+        note += f" and {undated:,} with no time"
+    if other_notes:
+        note += ". Other notes describe the whole export"
+    return note + "."
+
+
+def _without_unused_labels(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.reset_index(drop=True)
+    for name in table.select_dtypes("category").columns.difference(["outcome", "phase"]):
+        table[name] = table[name].cat.remove_unused_categories()
+    return table
+
+
+def _settled_by(table: pd.DataFrame, when: pd.Timestamp) -> pd.Series:
+    """Which rows already said at `when` what they say now."""
+    start = table["started_at"]
+    end = table["ended_at"]
+    settled = (end <= when) & ~(start > when)
+
+    # A run whose end went unrecorded keeps its outcome once it has had as long as any run needed.
+    untimed = end.isna() & (table["outcome"] != "open")
+    elapsed = (when - start.fillna(table.get("created_at", start))).dt.total_seconds()
+    longest = table["duration"][settled].max()
+    settled |= untimed & (elapsed >= table["duration"].fillna(longest))
+
+    if "last_seen_at" in table:
+        settled |= table["last_seen_at"] <= when
+    return settled
+
+
 def _reopened(table: pd.DataFrame, when: pd.Timestamp) -> pd.DataFrame:
     """Undo every start and end that came after `when`."""
-    table = table.reset_index(drop=True)
-    start, end = table["started_at"], table["ended_at"]
-    ended = (end <= when) & ~(start > when)
-    # A run whose end went unrecorded keeps its outcome once it has had as long as any run has needed.
-    untimed = end.isna() & (table["outcome"] != "open")
-    waited = (when - start.fillna(table.get("created_at", start))).dt.total_seconds()
-    ended |= untimed & (waited >= table["duration"].fillna(table["duration"][ended].max()))
+    settled = _settled_by(table, when)
+    start = table["started_at"]
+    had_started = (start <= when) | (start.isna() & (table["phase"] == "running"))
+    phase = pd.Series(np.where(had_started, "running", "queued"))[~settled]
 
-    born_running = start.isna() & (table["phase"] == "running")
-    phase = pd.Series(np.where((start <= when) | born_running, "running", "queued"))[~ended]
-    status = table["status"].cat.set_categories(table["status"].cat.categories.union(PHASES))
-    table["status"] = status.where(ended, phase).cat.remove_unused_categories()
-    table["outcome"] = table["outcome"].where(ended, "open")
-    table["phase"] = table["phase"].where(ended, phase)
+    words = table["status"].cat.categories.union(PHASES)
+    table["status"] = table["status"].cat.set_categories(words).where(settled, phase)
+    table["outcome"] = table["outcome"].where(settled, "open")
+    table["phase"] = table["phase"].where(settled, phase)
     table["started_at"] = start.where(start <= when)
     flags = table.select_dtypes("boolean").columns
-    for name in {"ended_at", "duration", *flags, *_KNOWN_AT_THE_END} & set(table.columns):
-        table[name] = table[name].where(ended)
-        if isinstance(table[name].dtype, pd.CategoricalDtype):
-            table[name] = table[name].cat.remove_unused_categories()
+    for name in table.columns.intersection([*flags, *_KNOWN_AT_THE_END]):
+        table[name] = table[name].where(settled)
+    for name in table.columns.intersection(["status", "error"]):
+        table[name] = table[name].cat.remove_unused_categories()
     return table

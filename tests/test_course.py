@@ -14,7 +14,8 @@ from survivorship.teaching.mystery import mystery
 
 SOURCE = CHAPTER.parent
 NAMES = sorted(
-    path.relative_to(SOURCE).as_posix() for path in [*SOURCE.glob("*.ipynb"), *SOURCE.glob("workshop/*.ipynb")]
+    path.relative_to(SOURCE).as_posix()
+    for path in [*SOURCE.glob("*.ipynb"), *SOURCE.glob("workshop/*.ipynb")]
 )
 FIXED = {name: exercise for name, exercise in EXERCISES.items() if isinstance(exercise, Exercise)}
 
@@ -53,7 +54,9 @@ def test_stored_outputs_are_clean_and_every_figure_has_alt_text(name):
     for output in outputs:
         assert output["output_type"] != "error" and output.get("name") != "stderr"
         said = "".join(output.get("text") or output["data"]["text/plain"])
-        assert not re.search(r"\wWarning|(^|[\s'\"(])(/\w+/|[A-Z]:\\)|np\.\w+\(|<\w+[:.]| at 0x", said)
+        assert not re.search(
+            r"\wWarning|(^|[\s'\"(])(/\w+/|[A-Z]:\\)|np\.\w+\(|<\w+[:.]| at 0x", said
+        )
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -68,7 +71,9 @@ def test_every_exercise_is_set_once_with_a_hint_and_its_stored_solution_is_right
     exercises = [cell for name in NAMES for cell in cells(SOURCE / name, "exercise")]
     assert sorted(re.findall(r'check\("(.+?)"', text(exercises))) == sorted(EXERCISES)
     assert all("".join(cell["outputs"][0]["text"]).startswith("Right.") for cell in exercises)
-    assert sum(text(cells(SOURCE / name)).count("<summary>Hint") for name in NAMES) == len(exercises)
+    assert sum(text(cells(SOURCE / name)).count("<summary>Hint") for name in NAMES) == len(
+        exercises
+    )
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -77,7 +82,9 @@ def test_learners_copy_holds_no_solution_and_runs_blank(name, handout, kernel):
     assert not any(cell.get("outputs") for cell in copy)
     assert not cells(handout / name, "solution") and not cells(handout / name, "claims")
     blanks = cells(handout / name, "exercise")
-    assert all(re.fullmatch(r"\w+ = \.\.\.  # your answer\ncheck\(.*\)", text([cell])) for cell in blanks)
+    assert all(
+        re.fullmatch(r"\w+ = \.\.\.  # your answer\ncheck\(.*\)", text([cell])) for cell in blanks
+    )
     assert run(kernel, handout / name).count("Not answered yet") == len(blanks) >= 2
 
 
@@ -148,7 +155,10 @@ THIN_EXPORTS = {
         "b,failed,2026-01-01T10:01Z,2026-01-01T10:03Z\nc,running,2026-01-01T10:04Z,\n",
         "3 runs",
     ),
-    "nothing ended": (f"{TIMED}a,running,2026-01-01T10:00Z,\nb,running,2026-01-01T10:09Z,\n", "Too early"),
+    "nothing ended": (
+        f"{TIMED}a,running,2026-01-01T10:00Z,\nb,running,2026-01-01T10:09Z,\n",
+        "Too early",
+    ),
 }
 
 
@@ -160,8 +170,15 @@ def test_own_export_chapter_runs_on_thin_exports(export, finding, tmp_path, kern
 
 
 def test_own_export_chapter_takes_every_parameter(kernel):
-    given = {"AS_OF": "2026-10-19T09:00Z", "TIMEZONE": "Europe/Berlin", "TARGET": 0.9, "WITHIN": "5min"}
+    given = {
+        "AS_OF": "2026-10-19T09:00Z",
+        "TIMEZONE": "Europe/Berlin",
+        "TARGET": 0.9,
+        "WITHIN": "5min",
+    }
     given |= {"COLUMNS": {"locale": "locale"}, "BY": "locale", "STATUSES": {"rejected": "aborted"}}
     given |= {"KEEP_RATES": {"succeeded": 0.5}, "LAUNCHED": 5000}
     said = run(kernel, CHAPTER, SOURCE=str(sv.example("agents")), **given)
-    assert all(words in said for words in ("ja:", "error budget", "Sampled", "never wrote a row", "CEST"))
+    assert all(
+        words in said for words in ("ja:", "error budget", "Sampled", "never wrote a row", "CEST")
+    )

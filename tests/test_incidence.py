@@ -15,10 +15,14 @@ OUTCOMES = ["succeeded", "failed", "timed_out", "aborted", "open"]
 
 @pytest.mark.parametrize("case", sorted(path.name for path in ORACLE.iterdir() if path.is_dir()))
 def test_agrees_with_r(case):
-    given, expected = (pd.read_csv(ORACLE / case / f"{name}.csv").assign(all=1) for name in ("input", "expected"))
+    given, expected = (
+        pd.read_csv(ORACLE / case / f"{name}.csv").assign(all=1) for name in ("input", "expected")
+    )
     key = "group" if "group" in given else "all"
     for label, rows in given.groupby(key):
-        found = sv.cumulative_incidence(rows.duration, rows.outcome, rows.get("weight"), rows.get("cluster")).to_frame()
+        found = sv.cumulative_incidence(
+            rows.duration, rows.outcome, rows.get("weight"), rows.get("cluster")
+        ).to_frame()
         wanted = expected[expected[key] == label].drop(columns=["group", "all"], errors="ignore")
         assert list(found) == list(wanted)
         np.testing.assert_allclose(found, wanted, rtol=0, atol=1e-9)
@@ -29,31 +33,46 @@ def test_agrees_with_lifelines_without_ties():
 
     rng = np.random.default_rng(0)
     duration, code = rng.exponential(10, 200), rng.integers(0, 5, 200)
-    theirs = AalenJohansenFitter(calculate_variance=False).fit(duration, (code + 1) % 5, event_of_interest=1)
+    theirs = AalenJohansenFitter(calculate_variance=False).fit(
+        duration, (code + 1) % 5, event_of_interest=1
+    )
     ours = sv.cumulative_incidence(duration, np.array(OUTCOMES)[code]).to_frame()
-    np.testing.assert_allclose(ours.cif_succeeded, theirs.cumulative_density_.iloc[1:, 0], atol=1e-12)
+    np.testing.assert_allclose(
+        ours.cif_succeeded, theirs.cumulative_density_.iloc[1:, 0], atol=1e-12
+    )
 
 
 @pytest.mark.parametrize("clustered", [False, True])
 def test_counts_equal_repeated_rows(clustered):
     rng = np.random.default_rng(1)
-    rows = pd.DataFrame({"t": rng.integers(0, 9, 40), "o": rng.choice(OUTCOMES, 40), "w": rng.uniform(1, 5, 40)})
+    rows = pd.DataFrame(
+        {"t": rng.integers(0, 9, 40), "o": rng.choice(OUTCOMES, 40), "w": rng.uniform(1, 5, 40)}
+    )
     rows["n"], rows["c"] = rng.integers(0, 5, 40), rng.integers(0, 6, 40)
     long = rows.loc[rows.index.repeat(rows.n)]
-    short = sv.cumulative_incidence(rows.t, rows.o, rows.w, rows.c if clustered else None, counts=rows.n)
+    short = sv.cumulative_incidence(
+        rows.t, rows.o, rows.w, rows.c if clustered else None, counts=rows.n
+    )
     repeated = sv.cumulative_incidence(long.t, long.o, long.w, long.c if clustered else None)
     np.testing.assert_allclose(short.to_frame(), repeated.to_frame(), atol=1e-10)
 
 
 def test_influence_is_the_derivative():
     rng = np.random.default_rng(2)
-    duration, code, weight = rng.integers(0, 12, 30) * 1.0, rng.integers(0, 5, 30), rng.uniform(1, 3, 30)
+    duration, code, weight = (
+        rng.integers(0, 12, 30) * 1.0,
+        rng.integers(0, 5, 30),
+        rng.uniform(1, 3, 30),
+    )
 
     def at_seven(weight):
         table = Incidence(duration, code, weight)
         return float(table.at(table.curve(code == 0), 7))
 
-    nudged = [(at_seven(weight * (1 + 1e-7 * (np.arange(30) == i))) - at_seven(weight)) / 1e-7 for i in range(30)]
+    nudged = [
+        (at_seven(weight * (1 + 1e-7 * (np.arange(30) == i))) - at_seven(weight)) / 1e-7
+        for i in range(30)
+    ]
     found = Incidence(duration, code, weight).influence(code == 0, at_seven(weight), 7)
     np.testing.assert_allclose(found, nudged, atol=1e-7)
 

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import export, runs_of, written
+from support.exports import export, runs_of, written
 
 import survivorship as sv
 from survivorship.display import text
@@ -33,7 +33,9 @@ EXPORTS = {
     "agents": lambda: sv.read_runs(pd.read_csv(sv.example("agents")).tail(300)),
     "statuses only": lambda: sv.read_runs(pd.DataFrame({"status": ["ok", "failed", "running"]})),
     "one run": lambda: runs_of(("failed", 5, 0)),
-    "nothing has ended": lambda: runs_of(("running", 5, None), ("queued", np.nan, None), timeout=600),
+    "nothing has ended": lambda: runs_of(
+        ("running", 5, None), ("queued", np.nan, None), timeout=600
+    ),
     "all overdue": lambda: runs_of(("running", 50, None), timeout=60),
 }
 
@@ -42,7 +44,9 @@ EXPORTS = {
 @pytest.mark.parametrize("by", [None, "status"])
 def test_every_result_shows_itself(name, by):
     runs = EXPORTS[name]()
-    for result in [getattr(sv, question)(runs, by=by) for question in QUESTIONS] + [sv.report(runs, by)]:
+    for result in [getattr(sv, question)(runs, by=by) for question in QUESTIONS] + [
+        sv.report(runs, by)
+    ]:
         assert not re.search(r"\b(nan|inf|None)\b", str(result) + result._repr_html_())
         json.dumps(result.to_dict(), allow_nan=False)
         ax = result.plot()
@@ -52,7 +56,10 @@ def test_every_result_shows_itself(name, by):
 
 @pytest.mark.filterwarnings("ignore:Glyph", "ignore:Matplotlib currently does not support")
 def test_labels_stay_text(tmp_path, command):
-    rows = [(status, 900 - i, 1 + i % 7) for i, status in enumerate(["ok", "ok", "failed", "ok", "running"] * 60)]
+    rows = [
+        (status, 900 - i, 1 + i % 7)
+        for i, status in enumerate(["ok", "ok", "failed", "ok", "running"] * 60)
+    ]
     table = export(*rows, workflow=HOSTILE * 50, version=np.repeat(HOSTILE, 50), error=HOSTILE * 50)
     table["run_id"] = table.workflow + table.run_id
     path = written(tmp_path, table.to_csv(index=False))
@@ -60,7 +67,10 @@ def test_labels_stay_text(tmp_path, command):
     assert status == 0 and "\x1b" not in out and all(label in out for label in HOSTILE[:4])
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "<script" not in page and "&lt;script&gt;" in page and HOSTILE[3] in page
-    figures = [ElementTree.fromstring(base64.b64decode(data)) for data in re.findall(r'base64,([^"]+)', page)]
+    figures = [
+        ElementTree.fromstring(base64.b64decode(data))
+        for data in re.findall(r'base64,([^"]+)', page)
+    ]
     assert set(HOSTILE[:4]) <= {words for figure in figures for words in figure.itertext()}
     runs = sv.read_runs(path)
     for result in (
@@ -74,10 +84,20 @@ def test_labels_stay_text(tmp_path, command):
 
 
 def test_the_page_is_small_and_self_contained(tmp_path):
-    page = sv.report(sv.read_runs(sv.example("fleet")), by="workflow").to_html(tmp_path / "page.html")
+    page = sv.report(sv.read_runs(sv.example("fleet")), by="workflow").to_html(
+        tmp_path / "page.html"
+    )
     assert len(page.encode()) < 1e6
-    assert all(address.startswith(("data:", "#")) for address in re.findall(r'(?:src|href)="([^"]*)', page))
-    order = ["What is stuck", "What got worse", "Why runs fail", "How long runs take", "What was assumed"]
+    assert all(
+        address.startswith(("data:", "#")) for address in re.findall(r'(?:src|href)="([^"]*)', page)
+    )
+    order = [
+        "What is stuck",
+        "What got worse",
+        "Why runs fail",
+        "How long runs take",
+        "What was assumed",
+    ]
     assert [title for title in re.findall(r"<h2[^>]*>(.*)</h2>", page) if title in order] == order
     assert "What is stuck" not in sv.report(runs_of(("ok", 9, 1))).to_html(tmp_path / "page.html")
 
@@ -90,7 +110,11 @@ def test_the_page_never_replaces_another_file(tmp_path, command):
 
 def test_the_report_opens_with_the_answer(command):
     status, out, _ = command("report", sv.example("ledger"))
-    assert status == 0 and out.startswith("About 72.0% of runs succeed") and "As of 2026-10-19 12:00:00 UTC" in out
+    assert (
+        status == 0
+        and out.startswith("About 72.0% of runs succeed")
+        and "As of 2026-10-19 12:00:00 UTC" in out
+    )
 
 
 @pytest.mark.parametrize("name", ["report", "tokens"])
@@ -100,7 +124,10 @@ def test_with_no_file_bundled_data_is_used(name, command):
 
 
 def test_fail_under(tmp_path, command):
-    assert [command("report", sv.example("ledger"), "--fail-under", rate)[0] for rate in ("0.72", "73%", "73")] == [
+    assert [
+        command("report", sv.example("ledger"), "--fail-under", rate)[0]
+        for rate in ("0.72", "73%", "73")
+    ] == [
         0,
         1,
         2,
@@ -123,7 +150,14 @@ def test_the_command_line_can_say_all_that_read_runs_can(tmp_path, command):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["missing.csv"], ["."], ["--by", "nothing"], ["--status", "x"], ["--timezone", "Mars"], ["--within", "soon"]],
+    [
+        ["missing.csv"],
+        ["."],
+        ["--by", "nothing"],
+        ["--status", "x"],
+        ["--timezone", "Mars"],
+        ["--within", "soon"],
+    ],
 )
 def test_bad_arguments_give_one_message(arguments, command):
     status, out, errors = command("report", *arguments)
@@ -135,7 +169,10 @@ def test_imports_stay_light():
 sv.diagnose_response({"done": True}); assert "pandas" not in sys.modules
 rate = sv.success_rate(sv.read_runs(sv.example("ledger")))
 print(rate.estimate, {"matplotlib", "lifelines", "scipy.stats"} & set(sys.modules))"""
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "0.72 set()\n"
+    assert (
+        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+        == "0.72 set()\n"
+    )
 
 
 def test_human_units():
@@ -147,4 +184,9 @@ def test_human_units():
         "2 h",
         "3.5 d",
     ]
-    assert [text.percent(p) for p in (0, 0.72, 0.99996, 1)] == ["0.0%", "72.0%", "99.996%", "100.0%"]
+    assert [text.percent(p) for p in (0, 0.72, 0.99996, 1)] == [
+        "0.0%",
+        "72.0%",
+        "99.996%",
+        "100.0%",
+    ]

@@ -32,4 +32,6 @@ def test_a_notebook_gets_the_clock():
     messages = []
     with run_kernel() as kernel:
         kernel.execute_interactive(UNTIL_SHOWN, timeout=60, output_hook=messages.append)
-    assert "Reading... 0 s" in [message["content"].get("data", {}).get("text/html") for message in messages]
+    assert "Reading... 0 s" in [
+        message["content"].get("data", {}).get("text/html") for message in messages
+    ]

@@ -5,9 +5,9 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NOON, runs_of
 from intervals import study
-from scenarios import MIX, SCENARIOS
+from support.exports import NOON, runs_of
+from support.scenarios import MIX, SCENARIOS
 
 import survivorship as sv
 from survivorship.teaching.fleet import Workload, simulate
@@ -24,9 +24,13 @@ def random_rows(seed, groups=True):
     rng = np.random.default_rng(seed)
     size = rng.integers(3, 200)
     status = rng.choice(
-        ["ok", "failed", "timeout", "killed", "running", "queued"], size, p=rng.dirichlet([4, 1, 1, 1, 2, 0.3])
+        ["ok", "failed", "timeout", "killed", "running", "queued"],
+        size,
+        p=rng.dirichlet([4, 1, 1, 1, 2, 0.3]),
     )
-    duration = np.where(status == "queued", np.nan, rng.lognormal(2, rng.uniform(0.2, 2), size).round())
+    duration = np.where(
+        status == "queued", np.nan, rng.lognormal(2, rng.uniform(0.2, 2), size).round()
+    )
     rows = pd.DataFrame({"status": status, "duration": duration})
     rows.loc[0] = "ok", 5.0
     return rows.assign(workflow=rng.choice(list("abc"), size)) if groups and seed % 2 else rows
@@ -34,9 +38,13 @@ def random_rows(seed, groups=True):
 
 def test_the_ledger():
     rate = sv.success_rate(LEDGER)
-    assert [rate.naive, rate.terminal, rate.started, rate.best_case, rate.estimate] == pytest.approx(
-        [0.9, 0.75, 0.72, 0.76, 0.72]
-    )
+    assert [
+        rate.naive,
+        rate.terminal,
+        rate.started,
+        rate.best_case,
+        rate.estimate,
+    ] == pytest.approx([0.9, 0.75, 0.72, 0.76, 0.72])
     assert rate.tax == pytest.approx(0.18) == sum(rate.tax_by_cause.values())
     assert rate.tax_by_cause == pytest.approx(
         {"timed_out": 0.15 * 5 / 8, "aborted": 0.15 * 3 / 8, "open": 0.03, "unrecorded": 0}
@@ -46,15 +54,24 @@ def test_the_ledger():
     assert [fresh.estimate, fresh.age_gate, rate.age_gate] == pytest.approx([0.75, 0.75, 0.72])
 
 
-@pytest.mark.parametrize(("successes", "low", "high"), [(50, 0.928652, 1), (36, 0.583349, 0.825258), (0, 0, 0.071348)])
+@pytest.mark.parametrize(
+    ("successes", "low", "high"), [(50, 0.928652, 1), (36, 0.583349, 0.825258), (0, 0, 0.071348)]
+)
 def test_with_no_open_runs_the_interval_is_wilsons(successes, low, high):
-    rate = sv.success_rate(runs_of(*[("ok", 9, 1)] * successes, *[("failed", 9, 1)] * (50 - successes)))
-    assert [rate.estimate, rate.low, rate.high] == pytest.approx([successes / 50, low, high], abs=1e-6)
+    rate = sv.success_rate(
+        runs_of(*[("ok", 9, 1)] * successes, *[("failed", 9, 1)] * (50 - successes))
+    )
+    assert [rate.estimate, rate.low, rate.high] == pytest.approx(
+        [successes / 50, low, high], abs=1e-6
+    )
 
 
 def test_the_ledgers_open_runs_only_lose_hope():
     start = LEDGER.table.started_at.max()
-    rates = [sv.success_rate(LEDGER.at(start + pd.Timedelta(minutes=m))).estimate for m in (59, 61, 70, 120)]
+    rates = [
+        sv.success_rate(LEDGER.at(start + pd.Timedelta(minutes=m))).estimate
+        for m in (59, 61, 70, 120)
+    ]
     assert rates == pytest.approx([0.72] * 4)
 
 
@@ -65,9 +82,12 @@ def test_young_runs_do_not_narrow_the_interval():
 
 def test_launched_counts_the_runs_that_wrote_no_row():
     rate = sv.success_rate(LEDGER, launched=60)
-    assert [rate.estimate, rate.started, rate.unrecorded, rate.tax_by_cause["unrecorded"]] == pytest.approx(
-        [0.6, 0.6, 10, 0.12]
-    )
+    assert [
+        rate.estimate,
+        rate.started,
+        rate.unrecorded,
+        rate.tax_by_cause["unrecorded"],
+    ] == pytest.approx([0.6, 0.6, 10, 0.12])
     assert rate.low < 0.6 < rate.high
     with pytest.raises(sv.InputError):
         sv.success_rate(LEDGER, launched=49)
@@ -88,9 +108,14 @@ def test_properties(seed):
 @pytest.mark.parametrize("seed", range(20))
 def test_successes_plus_chances_are_aalen_johansen(seed):
     rows = random_rows(seed, groups=False).dropna()
-    rows.loc[-1] = "failed", rows.duration.max() + 1  # the oldest run has ended, so there is no tail
+    rows.loc[-1] = (
+        "failed",
+        rows.duration.max() + 1,
+    )  # the oldest run has ended, so there is no tail
     runs = sv.read_runs(rows)
-    curve = sv.cumulative_incidence(runs.table.duration, runs.table.outcome).to_frame().cif_succeeded
+    curve = (
+        sv.cumulative_incidence(runs.table.duration, runs.table.outcome).to_frame().cif_succeeded
+    )
     assert sv.success_rate(runs).estimate == pytest.approx(curve.iloc[-1])
 
 
@@ -125,18 +150,28 @@ def test_nothing_has_ended():
 
 def test_runs_of_one_job_count_as_one_piece_of_evidence():
     rows = [("ok" if job % 4 else "failed", 9, 1) for job in range(12) for _ in range(20)]
-    alone, together = (sv.success_rate(runs_of(*rows)), sv.success_rate(runs_of(*rows, job_id=np.arange(240) // 20)))
+    alone, together = (
+        sv.success_rate(runs_of(*rows)),
+        sv.success_rate(runs_of(*rows, job_id=np.arange(240) // 20)),
+    )
     assert together.high - together.low > 4 * (alone.high - alone.low)
     assert together.approximate and not alone.approximate
 
 
 def test_a_group_of_jobs_in_which_nothing_has_ended():
-    runs = runs_of(*[("ok", 60, 9)] * 4, *[("running", 5, None)] * 4, job_id=list("aabbccdd"), version=list("11112222"))
+    runs = runs_of(
+        *[("ok", 60, 9)] * 4,
+        *[("running", 5, None)] * 4,
+        job_id=list("aabbccdd"),
+        version=list("11112222"),
+    )
     assert sv.success_rate(runs, by="version")["2"].too_early
 
 
 def test_a_recent_change_is_mentioned():
-    assert "recent runs do worse" in str(sv.success_rate(simulate(3000, 24, deploy=2, after={"fail": 0.3}).runs))
+    assert "recent runs do worse" in str(
+        sv.success_rate(simulate(3000, 24, deploy=2, after={"fail": 0.3}).runs)
+    )
     assert "recent" not in str(sv.success_rate(simulate(3000, 24).runs))
 
 
@@ -168,6 +203,8 @@ def test_a_few_runs_of_a_new_slow_workflow_are_not_dead():
 @pytest.mark.parametrize("limit_known", [True, False])
 def test_timeouts_that_wrote_no_end(limit_known):
     fleet = simulate(20_000, 1, Workload(timeout=450, hang=0), ramp=30)
-    rows = fleet.export.assign(ended_at=fleet.export.ended_at.mask(fleet.export.status == "timed_out"))
+    rows = fleet.export.assign(
+        ended_at=fleet.export.ended_at.mask(fleet.export.status == "timed_out")
+    )
     rate = sv.success_rate(sv.read_runs(rows, columns=None if limit_known else {"timeout": None}))
     assert rate.low < fleet.truth < rate.high

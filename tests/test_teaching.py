@@ -17,7 +17,9 @@ def by_part(q, hits):
 def test_mangel_and_samaniegos_table():
     q = hit_survival(400, [320, 32, 20, 4, 2, 2])
     assert q == pytest.approx(0.851, abs=5e-4)
-    assert by_part(q, [19, 39, 18, 26]) == pytest.approx([0.588, 0.940, 0.973, 0.939], abs=0.004)  # from rounded shares
+    assert by_part(q, [19, 39, 18, 26]) == pytest.approx(
+        [0.588, 0.940, 0.973, 0.939], abs=0.004
+    )  # from rounded shares
 
 
 def test_walds_table():
@@ -33,15 +35,23 @@ def test_impossible_planes():
 
 def test_the_simulator_knows_its_truth():
     fleet = simulate(
-        100_000, 24, [Workload(timeout=600), Workload("b", hang=0.2)], deploy=6, after={"fail": 0.2}, queue=60
+        100_000,
+        24,
+        [Workload(timeout=600), Workload("b", hang=0.2)],
+        deploy=6,
+        after={"fail": 0.2},
+        queue=60,
     )
     assert (fleet.fate.outcome == "succeeded").mean() == pytest.approx(fleet.truth, abs=0.004)
     ended = fleet.runs.table.outcome != "open"
-    assert fleet.runs.table.duration[ended].tolist() == pytest.approx(fleet.fate.duration[ended].tolist(), abs=1e-6)
+    assert fleet.runs.table.duration[ended].tolist() == pytest.approx(
+        fleet.fate.duration[ended].tolist(), abs=1e-6
+    )
 
 
 def test_the_bundled_data_is_what_the_generator_writes(tmp_path):
     datasets.write(tmp_path)
     assert {
-        path.name: path.read_bytes() == sv.example(path.stem).read_bytes() for path in tmp_path.iterdir()
+        path.name: path.read_bytes() == sv.example(path.stem).read_bytes()
+        for path in tmp_path.iterdir()
     } == dict.fromkeys(["ledger.csv", "fleet.csv", "agents.csv", "calls.jsonl"], True)

@@ -19,7 +19,9 @@ def _steps(time: np.ndarray, values: np.ndarray, end: float) -> tuple[np.ndarray
     """A step curve from zero up to `end`, thinned evenly both in rank and in time."""
     shown = int(np.searchsorted(time, end, side="right"))
     by_time = np.searchsorted(time, np.linspace(0, end, style.MAX_POINTS // 2), side="right") - 1
-    keep = np.union1d(style.thinned(shown, style.MAX_POINTS // 2), by_time[by_time >= 0]).astype(int)
+    keep = np.union1d(style.thinned(shown, style.MAX_POINTS // 2), by_time[by_time >= 0]).astype(
+        int
+    )
     y = np.concatenate([np.zeros_like(values[:1]), values[keep]])
     return np.concatenate([[0.0], time[keep], [min(end, time[-1])]]), np.concatenate([y, y[-1:]])
 
@@ -47,7 +49,9 @@ def stacked(curves: pd.DataFrame, ax: Axes | None) -> Axes:
     layers = dict(zip(shares, y.T, strict=True)) | {"open": (1 - y.sum(axis=1)).clip(0)}
     layers = {name: layer for name, layer in layers.items() if layer.any()}
     names = [name.replace("_", " ") for name in layers]
-    ax.stackplot(x, *layers.values(), labels=names, colors=[COLOURS[name] for name in layers], step="post")
+    ax.stackplot(
+        x, *layers.values(), labels=names, colors=[COLOURS[name] for name in layers], step="post"
+    )
     at_risk = np.append(curves["at_risk"], 0)
     for tick in _finish(ax, end):
         runs = f"{at_risk[np.searchsorted(time, tick)]:,.0f}"
@@ -73,7 +77,9 @@ def completion(curves: pd.DataFrame, title: str, ax: Axes | None) -> Axes:
     if len(curves):
         time = curves["time"].to_numpy()
         end = _end(time, curves["estimate"].to_numpy())
-        ours, alone = (_steps(time, curves[name].to_numpy(), end) for name in ("estimate", "finished_only"))
+        ours, alone = (
+            _steps(time, curves[name].to_numpy(), end) for name in ("estimate", "finished_only")
+        )
         ax.step(*ours, where="post", label="counting open runs", color=OURS, lw=2.2)
         ax.step(*alone, where="post", label="finished runs alone", color=style.INK, ls="--", lw=1)
         _finish(ax, end)
@@ -93,7 +99,9 @@ def racing(curves: Mapping[str, pd.Series], title: str, ax: Axes | None) -> Axes
     return ax
 
 
-def lifelines(table: pd.DataFrame, as_of: pd.Timestamp | None, from_start: bool, ax: Axes | None) -> Axes:
+def lifelines(
+    table: pd.DataFrame, as_of: pd.Timestamp | None, from_start: bool, ax: Axes | None
+) -> Axes:
     """One line a run, ending in a dot if it has ended and in an arrow if it is open."""
     timed = np.flatnonzero(table["duration"].notna() & (from_start | table["started_at"].notna()))
     key = table["duration"] if from_start else table["started_at"].dt.tz_convert(None)
@@ -106,7 +114,9 @@ def lifelines(table: pd.DataFrame, as_of: pd.Timestamp | None, from_start: bool,
         else f"{live} still open when the export was taken"
     )
     ylabel = "Runs" if len(shown) == len(table) else f"{len(shown)} of {len(table):,} runs"
-    ax = style.axes(ax, title, _AGE if from_start else "Calendar time", ylabel, 2.8 + len(shown) / 28)
+    ax = style.axes(
+        ax, title, _AGE if from_start else "Calendar time", ylabel, 2.8 + len(shown) / 28
+    )
     length = shown["duration"].to_numpy()
     if from_start or as_of is None:
         left, right = np.zeros(len(shown)), length
@@ -124,7 +134,12 @@ def lifelines(table: pd.DataFrame, as_of: pd.Timestamp | None, from_start: bool,
             rows, marker = np.flatnonzero(mine), ">" if outcome == "open" else "o"
             ax.hlines(rows, left[mine], right[mine], color=colour, lw=1.8)
             ax.plot(
-                right[mine], rows, marker, color=colour, ms=7 if marker == ">" else 4, label=outcome.replace("_", " ")
+                right[mine],
+                rows,
+                marker,
+                color=colour,
+                ms=7 if marker == ">" else 4,
+                label=outcome.replace("_", " "),
             )
     ax.set(ylim=(len(shown), -1), yticks=[])
     if len(shown) <= 15 and shown["run_id"].notna().all():
@@ -140,9 +155,17 @@ def tokens(seen: pd.Series, beyond: pd.DataFrame, cap: float, title: str, ax: Ax
     ax = style.axes(ax, title, "Output tokens allowed", "Share of calls that finish")
     if len(seen):
         tokens = seen.index.to_numpy()
-        ax.step(*_steps(tokens, seen.to_numpy(), tokens[-1]), where="post", color=OURS, lw=2, label="observed")
+        ax.step(
+            *_steps(tokens, seen.to_numpy(), tokens[-1]),
+            where="post",
+            color=OURS,
+            lw=2,
+            label="observed",
+        )
     if len(beyond):
-        ax.plot(beyond["point"], beyond.index, color=OURS, ls="--", label="extrapolated, with its range")
+        ax.plot(
+            beyond["point"], beyond.index, color=OURS, ls="--", label="extrapolated, with its range"
+        )
         ax.fill_betweenx(beyond.index, beyond["low"], beyond["high"], color=OURS, alpha=0.15, lw=0)
         ax.set_xlim(right=1.15 * beyond["point"].max())
     if not np.isnan(cap):

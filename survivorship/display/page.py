@@ -28,10 +28,18 @@ def image(plot: Callable[[Axes], Axes]) -> dict[str, str]:
     if ax.yaxis_inverted():
         figure.set_figheight(2.0 + 0.3 * max(len(ax.get_yticks()), 2))
     # Text stays text, so the browser's fonts draw any script that matplotlib's lack.
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings(action="ignore"):
-        figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        figure.savefig(
+            svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
     title = ax.get_title("left").replace("\n", " ").replace(r"\$", "$")
-    return {"src": "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode(), "alt": f"Chart. {title}."}
+    return {
+        "src": "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode(),
+        "alt": f"Chart. {title}.",
+    }
 
 
 def render(**content: Any) -> str:
@@ -53,7 +61,11 @@ def save(page: str, path: str | os.PathLike[str]) -> None:
         if path.is_file() and path.stat().st_size:
             with path.open(encoding="utf-8", errors="replace") as file:
                 if _SIGNATURE not in file.read(1000):
-                    raise InputError(f"{path} exists and is not a report, so it was left alone. Choose another name.")
+                    raise InputError(
+                        f"{path} exists and is not a report, so it was left alone. Choose another name."
+                    )
         path.write_text(page, encoding="utf-8")
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another path.") from None
+        raise InputError(
+            f"{path} cannot be written: {error.strerror}. Choose another path."
+        ) from None

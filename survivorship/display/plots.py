@@ -14,13 +14,22 @@ from . import style, text
 from .style import ACCENT, COLOURS, INK, OTHER, OURS
 
 MAX_ROWS = 20
-_RATE_NAMES = {"naive": "naive\n(a dashboard's)", "best_case": "best case", "estimate": "estimate\n(95% interval)"}
+_RATE_NAMES = {
+    "naive": "naive\n(a dashboard's)",
+    "best_case": "best case",
+    "estimate": "estimate\n(95% interval)",
+}
 
 
 def _rows(ax: Axes | None, labels: Iterable[Any], title: str, xlabel: str, ylabel: str) -> Axes:
     """Axes with one labelled row for each thing, the first on top."""
-    names = ["\n".join(style.literal(line, 26) for line in str(label).split("\n")[:2]) for label in labels]
-    ax = style.axes(ax, title, xlabel, ylabel, 1.7 + 0.34 * max(len(names), 2), max(map(len, names), default=0))
+    names = [
+        "\n".join(style.literal(line, 26) for line in str(label).split("\n")[:2])
+        for label in labels
+    ]
+    ax = style.axes(
+        ax, title, xlabel, ylabel, 1.7 + 0.34 * max(len(names), 2), max(map(len, names), default=0)
+    )
     ax.set_yticks(range(len(names)), names)
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
@@ -31,14 +40,30 @@ def _bars(ax: Axes, values: Any, ends: Any, colours: Any, write: text.Format) ->
     ax.barh(range(len(values)), np.nan_to_num(values), color=colours, height=0.62)
     for row, (value, end) in enumerate(zip(values, ends, strict=True)):
         at = np.nan_to_num(np.fmax(value, end))
-        ax.annotate(write(value), (at, row), (5, 0), textcoords="offset points", va="center", size=9)
+        ax.annotate(
+            write(value), (at, row), (5, 0), textcoords="offset points", va="center", size=9
+        )
 
 
-def rates(values: Mapping[str, float], interval: tuple[float, float], title: str, ax: Axes | None) -> Axes:
+def rates(
+    values: Mapping[str, float], interval: tuple[float, float], title: str, ax: Axes | None
+) -> Axes:
     """The counted rates in grey, and last the estimate with its interval."""
-    ax = _rows(ax, (_RATE_NAMES.get(name, name) for name in values), title, "Share of runs that succeed", "Rate")
+    ax = _rows(
+        ax,
+        (_RATE_NAMES.get(name, name) for name in values),
+        title,
+        "Share of runs that succeed",
+        "Rate",
+    )
     last = len(values) - 1
-    _bars(ax, list(values.values()), [0] * last + [interval[1]], [COLOURS["open"]] * last + [OURS], text.percent)
+    _bars(
+        ax,
+        list(values.values()),
+        [0] * last + [interval[1]],
+        [COLOURS["open"]] * last + [OURS],
+        text.percent,
+    )
     ax.plot(interval, [last, last], "|-", color=INK, lw=1.4)
     ax.set(xlim=(0, 1.12), xticks=np.linspace(0, 1, 5))
     style.percent_axis(ax.xaxis)
@@ -46,14 +71,22 @@ def rates(values: Mapping[str, float], interval: tuple[float, float], title: str
 
 
 def groups(
-    frame: pd.DataFrame, name: str, what: str, write: text.Format, ax: Axes | None, title: str | None = None
+    frame: pd.DataFrame,
+    name: str,
+    what: str,
+    write: text.Format,
+    ax: Axes | None,
+    title: str | None = None,
 ) -> Axes:
     """One figure for each label in the first column, with `low` and `high` if it has them."""
     labels, by = frame.iloc[:, 0], str(frame.columns[0])
     frame = frame.iloc[:, 1:].astype({name: float})
     known = frame[name].dropna()
     if title is None and len(known):
-        least, most = (f"{write(known[i])} for {text.label(labels[i], 24)}" for i in (known.idxmin(), known.idxmax()))
+        least, most = (
+            f"{write(known[i])} for {text.label(labels[i], 24)}"
+            for i in (known.idxmin(), known.idxmax())
+        )
         title = f"{what}: from {least} to {most}"
     if len(frame) > MAX_ROWS:
         ranked = frame[name].sort_values(na_position="first").index
@@ -79,10 +112,18 @@ def causes(frame: pd.DataFrame, title: str, ax: Axes | None) -> Axes:
     """`cause`, its usual `outcome`, and its `share` of all runs."""
     shown = frame.head(12)
     ax = _rows(
-        ax, shown["cause"], title, "Share of all runs", "Cause" if len(shown) == len(frame) else "The largest causes"
+        ax,
+        shown["cause"],
+        title,
+        "Share of all runs",
+        "Cause" if len(shown) == len(frame) else "The largest causes",
     )
     _bars(
-        ax, shown["share"].to_numpy(float), shown["share"], [COLOURS[name] for name in shown["outcome"]], text.percent
+        ax,
+        shown["share"].to_numpy(float),
+        shown["share"],
+        [COLOURS[name] for name in shown["outcome"]],
+        text.percent,
     )
     for outcome in (name for name in COLOURS if name in set(shown["outcome"])):
         ax.plot([], [], "s", color=COLOURS[outcome], label=outcome.replace("_", " "))
@@ -97,7 +138,9 @@ def differences(frame: pd.DataFrame, baseline: Any, title: str, ax: Axes | None)
     shown = frame.tail(MAX_ROWS)
     xlabel = f"Points of success against {text.label(baseline, 24)}, at equal age"
     ax = _rows(ax, shown.iloc[:, 0], title, xlabel, str(frame.columns[0]))
-    colours = [INK if verdict in ("worse", "better") else COLOURS["open"] for verdict in shown["verdict"]]
+    colours = [
+        INK if verdict in ("worse", "better") else COLOURS["open"] for verdict in shown["verdict"]
+    ]
     ax.hlines(range(len(shown)), shown["low"], shown["high"], colors=colours, lw=2)
     ax.scatter(shown["difference"], range(len(shown)), c=colours, zorder=3)
     _zero_line(ax)
@@ -113,9 +156,22 @@ def _zero_line(ax: Axes) -> None:
 
 def misses(frame: pd.DataFrame, title: str, ax: Axes | None) -> Axes:
     """One column a method, holding its miss at each moment."""
-    ax = _rows(ax, frame.columns.str.replace("_", " "), title, "Miss in points, one dot for each moment", "Method")
+    ax = _rows(
+        ax,
+        frame.columns.str.replace("_", " "),
+        title,
+        "Miss in points, one dot for each moment",
+        "Method",
+    )
     for row, (name, miss) in enumerate(frame.items()):
-        ax.plot(miss, np.full(len(miss), row), "o", alpha=0.45, mew=0, color=OURS if name == "estimate" else OTHER)
+        ax.plot(
+            miss,
+            np.full(len(miss), row),
+            "o",
+            alpha=0.45,
+            mew=0,
+            color=OURS if name == "estimate" else OTHER,
+        )
     _zero_line(ax)
     return ax
 
@@ -127,9 +183,19 @@ def chances(frame: pd.DataFrame, title: str, ax: Axes | None) -> Axes:
     for stuck, label, marker, colour in ((False, "open", "o", OTHER), (True, "stuck", "x", INK)):
         if len(runs := started[started["stuck"] == stuck]):
             runs = runs.iloc[style.thinned(len(runs), 250)]
-            ax.plot(runs["age"].clip(lower=0.1), runs["p_success"], marker, color=colour, alpha=0.7, label=label)
+            ax.plot(
+                runs["age"].clip(lower=0.1),
+                runs["p_success"],
+                marker,
+                color=colour,
+                alpha=0.7,
+                label=label,
+            )
     if len(started):
-        ax.set(xscale="log", xlim=(max(started["age"].min(), 0.1) / 2, max(started["age"].max(), 0.1) * 2))
+        ax.set(
+            xscale="log",
+            xlim=(max(started["age"].min(), 0.1) / 2, max(started["age"].max(), 0.1) * 2),
+        )
         style.duration_axis(ax.xaxis)
     ax.set_ylim(-0.04, 1.04)
     style.percent_axis(ax.yaxis)
@@ -142,7 +208,13 @@ def forecast(frame: pd.DataFrame, in_the_end: float, title: str, ax: Axes | None
     ax = style.axes(ax, title, "Time after the export", "Open runs that have succeeded")
     ax.plot(frame["within"], frame["expected"], color=OURS, lw=2, label="expected")
     ax.fill_between(
-        frame["within"], frame["low"], frame["high"], color=OURS, alpha=0.15, lw=0, label="95% prediction interval"
+        frame["within"],
+        frame["low"],
+        frame["high"],
+        color=OURS,
+        alpha=0.15,
+        lw=0,
+        label="95% prediction interval",
     )
     if not np.isnan(in_the_end):
         ax.axhline(in_the_end, color=INK, ls=":", lw=1, label="in the end")
@@ -152,7 +224,13 @@ def forecast(frame: pd.DataFrame, in_the_end: float, title: str, ax: Axes | None
     return ax
 
 
-def trend(frame: pd.DataFrame, deploys: Mapping[str, pd.Timestamp], target: float, title: str, ax: Axes | None) -> Axes:
+def trend(
+    frame: pd.DataFrame,
+    deploys: Mapping[str, pd.Timestamp],
+    target: float,
+    title: str,
+    ax: Axes | None,
+) -> Axes:
     """The `estimate` and `naive` rate in each `period`. Periods that are not `settled` are hollow."""
     ax = style.axes(ax, title, "When the runs started", "Share that succeeds")
     if frame.empty:
@@ -168,8 +246,14 @@ def trend(frame: pd.DataFrame, deploys: Mapping[str, pd.Timestamp], target: floa
         ax.axhline(target, color=ACCENT, lw=1.2, label="target")
     for label, time in list(deploys.items())[-6:]:
         ax.axvline(time, color=INK, ls=":", lw=1)
-        spot = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points", "xytext": (-2, 3)}
-        ax.annotate(f"deploy {style.literal(label, 12)}", (time, 0), rotation=90, ha="right", size=8, **spot)  # type: ignore[arg-type]
+        spot: dict[str, Any] = {
+            "xycoords": ("data", "axes fraction"),
+            "textcoords": "offset points",
+            "xytext": (-2, 3),
+        }
+        ax.annotate(
+            f"deploy {style.literal(label, 12)}", (time, 0), rotation=90, ha="right", size=8, **spot
+        )
     if len(x) == 1:
         ax.set_xlim(x[0] - np.timedelta64(1, "h"), x[0] + np.timedelta64(1, "h"))
     style.date_axis(ax, frame["period"].dt.tz)

@@ -14,7 +14,13 @@ from matplotlib.transforms import offset_copy
 from . import text
 
 #: Okabe and Ito's colour-blind-safe palette. An outcome has the same colour in every figure.
-COLOURS = {"succeeded": "#0072B2", "failed": "#D55E00", "timed_out": "#E69F00", "aborted": "#CC79A7", "open": "#BBBBBB"}
+COLOURS = {
+    "succeeded": "#0072B2",
+    "failed": "#D55E00",
+    "timed_out": "#E69F00",
+    "aborted": "#CC79A7",
+    "open": "#BBBBBB",
+}
 OURS, OTHER, INK, ACCENT = COLOURS["succeeded"], "#8C8C8C", "#222222", "#009E73"
 SIZE = (6.6, 4.0)
 MAX_POINTS = 500
@@ -36,7 +42,9 @@ def literal(value: object, width: int = 32) -> str:
     return text.label(value, width).replace("$", r"\$")
 
 
-def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str, height: float = SIZE[1], margin: int = 0) -> Axes:
+def axes(
+    ax: Axes | None, title: str, xlabel: str, ylabel: str, height: float = SIZE[1], margin: int = 0
+) -> Axes:
     """A new Axes, or `ax`, in the house style, with a title that states the finding.
 
     `margin` is the length of the longest row label, which takes room from the title.
@@ -48,7 +56,11 @@ def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str, height: float = 
     inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
     title, room = text.printable(title), max(24, int(inches * 11 - 0.6 * max(margin - 6, 0)))
     fewest = len(textwrap.wrap(title, room))
-    even = next(width for width in range(min(24, room), room + 1) if len(textwrap.wrap(title, width)) <= fewest)
+    even = next(
+        width
+        for width in range(min(24, room), room + 1)
+        if len(textwrap.wrap(title, width)) <= fewest
+    )
     lines = textwrap.fill(title, even)  # lines of like length leave no word alone
     ax.set_title(lines.replace("$", r"\$"), loc="left", fontsize=11, fontweight="bold", color=INK)
     ax.set(xlabel=literal(xlabel, 90), ylabel=literal(ylabel, 60))
@@ -70,7 +82,9 @@ def legend(ax: Axes, columns: int = 3, below: float = 38) -> None:
             "bbox_transform": under,
             "borderaxespad": 0,
         }
-        ax.legend(handles, labels, frameon=False, fontsize=9, ncols=columns, columnspacing=1.2, **place)
+        ax.legend(
+            handles, labels, frameon=False, fontsize=9, ncols=columns, columnspacing=1.2, **place
+        )
 
 
 def percent_axis(axis: Any) -> None:

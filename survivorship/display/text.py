@@ -66,7 +66,10 @@ def moment(time: pd.Timestamp) -> str:
 
 def printable(text: str) -> str:
     """Text with the characters that would steer a terminal, or reorder a line, spelled out."""
-    return "".join(ascii(c)[1:-1] if c in _REORDERING or unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
+    return "".join(
+        ascii(c)[1:-1] if c in _REORDERING or unicodedata.category(c) in ("Cc", "Cs") else c
+        for c in text
+    )
 
 
 def label(value: object, width: int = 60) -> str:
@@ -91,13 +94,18 @@ def _cell(value: Any, formatter: Format | None) -> str:
 
 def formatted(frame: pd.DataFrame, formats: Mapping[str, Format]) -> pd.DataFrame:
     """`frame` with every cell as text. `formats` maps a column to the function that writes it."""
-    cells = [[_cell(value, formats.get(name)) for value in column] for name, column in frame.items()]
+    cells = [
+        [_cell(value, formats.get(name)) for value in column] for name, column in frame.items()
+    ]
     names = [label(name).replace("_", " ") for name in frame.columns]
     return pd.DataFrame(zip(*cells, strict=True), columns=names, dtype=object)
 
 
 def _width(cell: str) -> int:
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in cell)
+    return sum(
+        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
+        for c in cell
+    )
 
 
 def table(cells: pd.DataFrame) -> str:
@@ -107,5 +115,7 @@ def table(cells: pd.DataFrame) -> str:
     lines = []
     for row in rows:
         gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        lines.append("  ".join([row[0] + gaps[0], *(g + c for g, c in zip(gaps[1:], row[1:], strict=True))]))
+        lines.append(
+            "  ".join([row[0] + gaps[0], *(g + c for g, c in zip(gaps[1:], row[1:], strict=True))])
+        )
     return "\n".join(lines)

@@ -40,22 +40,31 @@ class Bursts:
         if self._count.sum() < MINIMUM:
             return
         self._job = None if sample.cluster is None else pd.factorize(sample.cluster[rows])[0]
-        group = pd.factorize(sample.levels[0][rows])[0] if sample.levels else np.zeros(len(rows), int)
+        group = (
+            pd.factorize(sample.levels[0][rows])[0] if sample.levels else np.zeros(len(rows), int)
+        )
         self._mean = np.average(value[rows], weights=self._count)
-        successes, runs = np.bincount(group, value[rows] * self._count), np.bincount(group, self._count)
+        successes, runs = (
+            np.bincount(group, value[rows] * self._count),
+            np.bincount(group, self._count),
+        )
         self._usual = ((successes + PRIOR_RUNS * self._mean) / (runs + PRIOR_RUNS))[group]
 
         surprise = value[rows] - self._usual
         together, alone = self._count @ (surprise * self._near(surprise)), self._count @ surprise**2
         pairs = self._count @ self._near(np.ones(len(rows)))
         chance_level = np.sqrt(self._count @ (surprise**2 * self._near(surprise**2)))
-        if alone > 1e-9 and together > 4 * chance_level:  # four standard errors, were runs independent
+        if (
+            alone > 1e-9 and together > 4 * chance_level
+        ):  # four standard errors, were runs independent
             self.correlation = min(together / pairs / (alone / self._count.sum()), 1.0)
 
     def _near(self, values: np.ndarray) -> np.ndarray:
         """For each row, the sum of `values` over other runs, weighted by nearness. One job's runs are nearest."""
         weighted = values * self._count
-        near = np.convolve(np.bincount(self._position, weighted), _KERNEL)[self._position + 4 * REACH]
+        near = np.convolve(np.bincount(self._position, weighted), _KERNEL)[
+            self._position + 4 * REACH
+        ]
         same_job = values if self._job is None else np.bincount(self._job, weighted)[self._job]
         return 0.75 * (near - values) + 0.5 * (same_job - values)
 
@@ -86,4 +95,6 @@ class Bursts:
         recent = self.rows[slots] == rows
         spread = np.bincount(slots[recent], spread[recent], len(self.rows))
         # The correlation is an average over the kernel, and the nearest neighbours have about twice as much.
-        return float(min(2 * self.correlation, 1.0) * self._count @ (spread * 1.5 * self._near(spread)))
+        return float(
+            min(2 * self.correlation, 1.0) * self._count @ (spread * 1.5 * self._near(spread))
+        )

@@ -51,7 +51,11 @@ def _under(tail: Tail, sample: Sample, age: np.ndarray, by: np.ndarray) -> np.nd
     """(F(by) - F(age)) / S(age), with three credits for the tail: our guess, none, and the most."""
     table, now = sample.incidence, np.minimum(age, tail.age)
     seen = table.at(sample.successes, np.minimum(by, tail.age)) - table.at(sample.successes, now)
-    credits = tail.successes * tail.arrived(age, by), np.zeros(by.shape), tail.most * (by > tail.age)
+    credits = (
+        tail.successes * tail.arrived(age, by),
+        np.zeros(by.shape),
+        tail.most * (by > tail.age),
+    )
     return divide(seen + np.array(credits), table.alive(now))
 
 
@@ -62,7 +66,9 @@ def time_left(sample: Sample, ages: np.ndarray) -> np.ndarray:
         table = group.incidence
         ending = np.diff(table.curve(group.code < CENSORED), prepend=0.0)
         later = np.searchsorted(table.time, ages[runs], side="right")
-        mass, seconds = (np.append(np.cumsum(x[::-1])[::-1], 0.0)[later] for x in (ending, ending * table.time))
+        mass, seconds = (
+            np.append(np.cumsum(x[::-1])[::-1], 0.0)[later] for x in (ending, ending * table.time)
+        )
         return (divide(seconds, mass) - ages[runs].clip(0))[None]
 
     return np.where(sample.outlasting(ages) > 0, shrunk(sample, ages, measure)[0].clip(0), np.nan)
@@ -82,10 +88,16 @@ def shrunk(sample: Sample, ages: np.ndarray, measure: Measure) -> np.ndarray:
             members = runs[np.searchsorted(parent.open, rows[group.open])]
             if parent is not sample and not values[..., members].any():
                 continue  # their whole workflow gives these runs no chance
-            own, pull = measure(group, members), PRIOR_RUNS / (_evidence(group, ages[members]) + PRIOR_RUNS)
+            own, pull = (
+                measure(group, members),
+                PRIOR_RUNS / (_evidence(group, ages[members]) + PRIOR_RUNS),
+            )
             mixed = pull * values[..., members] + (1 - pull) * own
             if len(mixed) == 3:
-                batch, pooled = parent is sample and is_young_batch(group), sample.outlasting(ages[members])
+                batch, pooled = (
+                    parent is sample and is_young_batch(group),
+                    sample.outlasting(ages[members]),
+                )
                 unbounded = (group.count.sum() >= OWN_STRATUM) | (batch & (pooled < OWN_STRATUM))
                 mixed[1] = np.where(unbounded, np.minimum(mixed[1], own[1]), mixed[1])
                 mixed[2] = np.where(unbounded, np.maximum(mixed[2], own[2]), mixed[2])
@@ -107,4 +119,6 @@ def _evidence(group: Sample, ages: np.ndarray) -> np.ndarray:
     Otherwise a hung run of a quick workflow would borrow hope from a slow one.
     """
     settled = group.outlasting(np.array(NOT_STARTED)) >= OWN_STRATUM and not group.tail.dominant
-    return np.where(settled & (group.outlasting(ages / 4) == 0) & (ages > 0), np.inf, group.outlasting(ages))
+    return np.where(
+        settled & (group.outlasting(ages / 4) == 0) & (ages > 0), np.inf, group.outlasting(ages)
+    )

@@ -12,12 +12,20 @@ _STEP = 0.02
 class PastTheLimit:
     """Runs that either finished or were cut short, kept as a few bins until a fit is asked for."""
 
-    def __init__(self, duration: np.ndarray, finished: np.ndarray, weight: np.ndarray, limit: float) -> None:
+    def __init__(
+        self, duration: np.ndarray, finished: np.ndarray, weight: np.ndarray, limit: float
+    ) -> None:
         # Bins 2% wide, on a scale where the limit is 1, keep the fits quick and stable.
-        cell = np.round(np.log(np.maximum(duration / limit, 1e-6)) / _STEP).astype(np.int64) * 2 + finished
+        cell = (
+            np.round(np.log(np.maximum(duration / limit, 1e-6)) / _STEP).astype(np.int64) * 2
+            + finished
+        )
         weights = np.bincount(cell - cell.min(), weight)
         cells = np.flatnonzero(weights) + cell.min()
-        self._limit, self._bins = limit, (np.exp(cells // 2 * _STEP), cells % 2, weights[weights > 0])
+        self._limit, self._bins = (
+            limit,
+            (np.exp(cells // 2 * _STEP), cells % 2, weights[weights > 0]),
+        )
 
     def finishing(self, later: np.ndarray) -> np.ndarray:
         """For each model that fits, the share of the runs cut off that would finish by each `later` time."""
@@ -31,5 +39,9 @@ class PastTheLimit:
                     hazard = fitter.fit(times, events, weights=weights).cumulative_hazard_at_times
                 except (ConvergenceError, ValueError):
                     continue
-                shares.append(1 - np.exp(hazard(1.0).iloc[0] - hazard(later / self._limit).to_numpy()))
-        return np.array([share for share in shares if np.isfinite(share).all()]).reshape(-1, len(later))
+                shares.append(
+                    1 - np.exp(hazard(1.0).iloc[0] - hazard(later / self._limit).to_numpy())
+                )
+        return np.array([share for share in shares if np.isfinite(share).all()]).reshape(
+            -1, len(later)
+        )

@@ -58,7 +58,9 @@ class Incidence:
 
     def _sums(self, score: np.ndarray) -> np.ndarray:
         weighted = self.weight * score
-        return sum((weighted[rows].sum() * shape for rows, shape in self._spread), self._by_slot(weighted))
+        return sum(
+            (weighted[rows].sum() * shape for rows, shape in self._spread), self._by_slot(weighted)
+        )
 
     def curve(self, score: np.ndarray) -> np.ndarray:
         """The cumulative incidence at each of `time`."""
@@ -67,7 +69,11 @@ class Incidence:
     def at(self, curve: np.ndarray, ages: np.ndarray | float, start: float = 0.0) -> np.ndarray:
         """A curve's value at any ages. It is `start` before the first slot."""
         slots = np.searchsorted(self.time, ages, side="right")
-        return np.where(slots > 0, curve[slots - 1], start) if len(curve) else np.full(np.shape(ages), start)
+        return (
+            np.where(slots > 0, curve[slots - 1], start)
+            if len(curve)
+            else np.full(np.shape(ages), start)
+        )
 
     def alive(self, ages: np.ndarray | float) -> np.ndarray:
         """The share of runs that outlast each of `ages`."""
@@ -89,7 +95,12 @@ class Incidence:
         """
         gained, inverse = self.unit * self._sums(score), divide(1.0, self._survivors)
         curve, hazard = np.cumsum(gained), self.events * inverse
-        return (curve, inverse, np.cumsum((gained + hazard * curve) / self.at_risk), np.cumsum(hazard / self.at_risk))
+        return (
+            curve,
+            inverse,
+            np.cumsum((gained + hazard * curve) / self.at_risk),
+            np.cumsum(hazard / self.at_risk),
+        )
 
     def _of(self, values: np.ndarray) -> np.ndarray:
         """A value for each slot as one for each row."""
@@ -135,7 +146,9 @@ class Incidence:
             after = total - (total - values)[starts][member]
             return np.where(first, 0.0, after - values), after
 
-        def products(x: tuple[np.ndarray, np.ndarray], y: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        def products(
+            x: tuple[np.ndarray, np.ndarray], y: tuple[np.ndarray, np.ndarray]
+        ) -> np.ndarray:
             return np.bincount(slot, x[1] * y[1] - x[0] * y[0], len(self.time))
 
         totals = np.add.reduceat(weight, starts)[member]
@@ -154,5 +167,7 @@ class Incidence:
             (bb, br), R = shared, F * B - A
             squares = aa + F * F * bb + R * R * rr
             variance = squares - 2 * F * ab + 2 * R * (ar - F * br)
-            errors.append(np.sqrt(np.where(variance > 1e-12 * np.abs(squares), variance, 0.0)))  # else rounding
+            errors.append(
+                np.sqrt(np.where(variance > 1e-12 * np.abs(squares), variance, 0.0))
+            )  # else rounding
         return errors

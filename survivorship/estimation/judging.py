@@ -52,18 +52,28 @@ def judged(sample: Sample, doubt: float) -> np.ndarray:
     if (untimed := np.isnan(sample.duration) & (sample.code < CENSORED)).any():
         # An outcome with no timed run at all could have come at any age, so the bounds let it come last.
         blind = untimed & ~np.isin(sample.code, np.unique(sample.code[~np.isnan(sample.duration)]))
-        won, lost = ((sample.weight * part)[blind].sum() / sample.total for part in (sample.score, 1 - sample.score))
-        alive = np.where(ages < 0, 1e9, sample.incidence.alive(ages))  # the order matters not to a queued run
+        won, lost = (
+            (sample.weight * part)[blind].sum() / sample.total
+            for part in (sample.score, 1 - sample.score)
+        )
+        alive = np.where(
+            ages < 0, 1e9, sample.incidence.alive(ages)
+        )  # the order matters not to a queued run
         chance[:, 1] *= divide(alive, alive + lost)
         chance[:, 2] += (1 - chance[:, 2]) * divide(won, alive + won)
     if sample.heaviest:  # the sampler may have missed a success slower than any that it kept
         slowest = np.fmax.reduce(sample.duration, where=sample.code == SUCCEEDED, initial=np.nan)
-        chance[:, 2] += divide(sample.heaviest / sample.total, sample.incidence.alive(ages)) * (ages < 4 * slowest)
+        chance[:, 2] += divide(sample.heaviest / sample.total, sample.incidence.alive(ages)) * (
+            ages < 4 * slowest
+        )
     if doubt:
         earlier = sample.take(np.arange(len(sample.code)))
         earlier.duration[sample.open] = (sample.duration[sample.open] - doubt).clip(0)
         other = chances(earlier, ages_of(earlier))
-        chance[:, 1], chance[:, 2] = np.minimum(chance, other)[:, 1], np.maximum(chance, other)[:, 2]
+        chance[:, 1], chance[:, 2] = (
+            np.minimum(chance, other)[:, 1],
+            np.maximum(chance, other)[:, 2],
+        )
     return bounded(chance)
 
 
@@ -73,7 +83,9 @@ def outlived_all(sample: Sample) -> np.ndarray:
     for rows, stratum in sample.strata:
         judge = stratum if (stratum.code < CENSORED).any() else sample
         if len(stratum.open) and not judge.tail.dominant:
-            older[rows] = stratum.duration > np.fmax.reduce(judge.duration, where=judge.code < CENSORED, initial=np.nan)
+            older[rows] = stratum.duration > np.fmax.reduce(
+                judge.duration, where=judge.code < CENSORED, initial=np.nan
+            )
     for rows, group in sample.top_groups:
         older[rows] &= not is_young_batch(group)
     return older[sample.open]

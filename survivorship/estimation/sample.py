@@ -64,13 +64,23 @@ class Sample:
         duration, code, score, count, weight, start = map(
             of, (self.duration, self.code, self.score, self.count, self.weight, self.start)
         )
-        return Sample(duration, code, score, count, weight, start, cluster, tuple(map(of, self.levels)), self.heaviest)
+        return Sample(
+            duration,
+            code,
+            score,
+            count,
+            weight,
+            start,
+            cluster,
+            tuple(map(of, self.levels)),
+            self.heaviest,
+        )
 
     def _group(self, rows: np.ndarray, depth: int) -> Sample:
         """The sample of a group, with only what its life table needs."""
-        return replace(self, start=constant(np.nan, len(self.code)), cluster=None, levels=self.levels[depth:]).take(
-            rows
-        )
+        return replace(
+            self, start=constant(np.nan, len(self.code)), cluster=None, levels=self.levels[depth:]
+        ).take(rows)
 
     @cached_property
     def open(self) -> np.ndarray:
@@ -93,7 +103,9 @@ class Sample:
     @cached_property
     def _ended_later(self) -> np.ndarray:
         table = self.incidence
-        ended = np.bincount(table.slot, self.count * (self.code < CENSORED), len(table.time) + 1)[:-1]
+        ended = np.bincount(table.slot, self.count * (self.code < CENSORED), len(table.time) + 1)[
+            :-1
+        ]
         return np.append(np.cumsum(ended[::-1])[::-1], 0.0)
 
     def outlasting(self, ages: np.ndarray) -> np.ndarray:
@@ -106,7 +118,11 @@ class Sample:
         first = max(slots - runs, 0)
         oldest = np.flatnonzero((table.slot >= first) & (table.slot < slots))
         at_risk = np.cumsum(np.bincount(table.slot[oldest] - first, self.count[oldest])[::-1])
-        return float(table.time[max(slots - 1 - int(np.searchsorted(at_risk, runs)), 0)]) if slots else 0.0
+        return (
+            float(table.time[max(slots - 1 - int(np.searchsorted(at_risk, runs)), 0)])
+            if slots
+            else 0.0
+        )
 
     @cached_property
     def tails(self) -> tuple[Tail, Tail]:
@@ -117,7 +133,8 @@ class Sample:
         )
         limit = timeouts if timeouts > others else np.inf
         oldest, fifth = (
-            tail_at(self.incidence, self.successes, self.age_reached_by(n), limit) for n in (1, ENOUGH_AT_RISK)
+            tail_at(self.incidence, self.successes, self.age_reached_by(n), limit)
+            for n in (1, ENOUGH_AT_RISK)
         )
         return oldest, fifth
 
@@ -130,7 +147,11 @@ class Sample:
         if oldest.age <= 2 * strictness * fifth.age or not len(self.incidence.time):
             return oldest
         strays = self.weight[self.duration > fifth.age].sum() / self.incidence.at_risk[0]
-        return fifth if fifth.unresolved > strictness * (3 * strays + 10 / self.count.sum()) else oldest
+        return (
+            fifth
+            if fifth.unresolved > strictness * (3 * strays + 10 / self.count.sum())
+            else oldest
+        )
 
     def groups(self) -> Iterator[tuple[np.ndarray, Sample]]:
         """At the first level that divides these rows, each group that has an open run and something to go by."""
@@ -138,10 +159,14 @@ class Sample:
         if not depth or not len(self.open):
             return
         codes, labels = pd.factorize(self.levels[depth - 1])
-        size, ended = (np.bincount(codes, weights) for weights in (self.count, self.code < CENSORED))
+        size, ended = (
+            np.bincount(codes, weights) for weights in (self.count, self.code < CENSORED)
+        )
         wanted = np.zeros(len(labels), bool)
         wanted[codes[self.open]] = True
-        wanted &= ((size >= A_BATCH) & (labels >= 0)) | (ended > 0)  # a label below zero is a missing one
+        wanted &= ((size >= A_BATCH) & (labels >= 0)) | (
+            ended > 0
+        )  # a label below zero is a missing one
         for rows in split(np.where(wanted, np.cumsum(wanted), 0)[codes])[1:]:
             yield rows, self._group(rows, depth)
 
@@ -153,7 +178,9 @@ class Sample:
     @cached_property
     def strata(self) -> list[tuple[np.ndarray | slice, Sample]]:
         """The large groups that have open runs, and all other rows together."""
-        large = [(rows, group) for rows, group in self.top_groups if group.count.sum() >= OWN_STRATUM]
+        large = [
+            (rows, group) for rows, group in self.top_groups if group.count.sum() >= OWN_STRATUM
+        ]
         if not large:
             return [(slice(None), self)]
         left = np.ones(len(self.code), bool)
@@ -168,8 +195,12 @@ class Sample:
         mass = np.empty(len(self.code))
         for rows, stratum in self.strata:
             own = stratum.weight * (stratum.code != CENSORED)
-            if len(stratum.open) and stratum.incidence.events.any():  # a stray stands for itself alone
-                own = np.where(stratum.duration > stratum.tail.age, own, stratum.incidence.mass * stratum.total)
+            if (
+                len(stratum.open) and stratum.incidence.events.any()
+            ):  # a stray stands for itself alone
+                own = np.where(
+                    stratum.duration > stratum.tail.age, own, stratum.incidence.mass * stratum.total
+                )
             mass[rows] = own / self.total
         return mass
 
@@ -193,12 +224,17 @@ class Sample:
         size is held to what the ended runs are worth, unless sampling has made rare outcomes common.
         `unseen` is any further variance.
         """
-        variance, squares = self.variance(influence) + unseen, (self.mass * self.mass / self.count).sum()
+        variance, squares = (
+            self.variance(influence) + unseen,
+            (self.mass * self.mass / self.count).sum(),
+        )
         worth = float(self.mass.sum() / squares) if squares else 0.0
         if self.heaviest:  # the sampler may just have missed one more heavy run
             variance += (self.heaviest * (1 - share) / self.total) ** 2
         if variance < 1e-24 or not 0 < share < 1:
-            worth = min(worth, self.total / self.heaviest) if self.heaviest and share < 0.5 else worth
+            worth = (
+                min(worth, self.total / self.heaviest) if self.heaviest and share < 0.5 else worth
+            )
             return min(worth, 1 / self.variance(self.mass)) if self.clusters and worth else worth
         return min(share * (1 - share) / variance, np.inf if self.heaviest else worth)
 
@@ -213,6 +249,12 @@ class Sample:
                 influence[rows] = within + stratum.weight * (own - share)
             else:
                 influence[rows] = stratum.weight * (stratum.score - share)
-                unjudged = np.arange(len(self.code))[rows][stratum.open] if len(stratum.open) else stratum.open
-                influence[unjudged] += self.weight[unjudged] * chance[np.searchsorted(self.open, unjudged)]
+                unjudged = (
+                    np.arange(len(self.code))[rows][stratum.open]
+                    if len(stratum.open)
+                    else stratum.open
+                )
+                influence[unjudged] += (
+                    self.weight[unjudged] * chance[np.searchsorted(self.open, unjudged)]
+                )
         return influence / self.total

@@ -33,7 +33,9 @@ class Backtest(Result):
     #: One row a moment: every method's answer, and the `truth`.
     moments: pd.DataFrame
 
-    formats = dict.fromkeys(("error", "worst"), lambda gap: text.MISSING if np.isnan(gap) else f"{100 * gap:.2f}") | {
+    formats = dict.fromkeys(
+        ("error", "worst"), lambda gap: text.MISSING if np.isnan(gap) else f"{100 * gap:.2f}"
+    ) | {
         "bias": text.points,
         "method": lambda name: name.replace("_", " "),
     }
@@ -53,13 +55,19 @@ class Backtest(Result):
                 f"There is too little history to back-test: that needs {MIN_RUNS} runs whose outcomes are now known."
             ]
         errors = 100 * self.to_frame().set_index("method")["error"]
-        others = [f"the {name} rate by {errors[name]:.2f}" for name in ("naive", "started") if errors[name] >= 0]
+        others = [
+            f"the {name} rate by {errors[name]:.2f}"
+            for name in ("naive", "started")
+            if errors[name] >= 0
+        ]
         lines = [
             f"Rewound to {text.counted(len(self.moments), 'moment')}, the estimate missed by {errors['estimate']:.2f} "
             f"points on average, {' and '.join(others)}."
         ]
         if self.best != "estimate":
-            lines.append(f"The {self.best.replace('_', ' ')} rate did best here, missing by {errors[self.best]:.2f}.")
+            lines.append(
+                f"The {self.best.replace('_', ' ')} rate did best here, missing by {errors[self.best]:.2f}."
+            )
         return lines
 
     def plot(self, ax: Axes | None = None) -> Axes:
@@ -80,7 +88,12 @@ def _misses(moments: pd.DataFrame) -> pd.DataFrame:
 
 def _scores(moments: pd.DataFrame) -> pd.DataFrame:
     miss = _misses(moments)
-    scores = {"error": miss.abs().mean(), "bias": miss.mean(), "worst": miss.abs().max(), "moments": miss.count()}
+    scores = {
+        "error": miss.abs().mean(),
+        "bias": miss.mean(),
+        "worst": miss.abs().max(),
+        "moments": miss.count(),
+    }
     return pd.DataFrame(scores).rename_axis("method").reset_index()
 
 
@@ -98,14 +111,26 @@ def backtest_of(cohort: Cohort, moments: int = MOMENTS, history: int = HISTORY) 
     known = int((np.cumsum(doubtful[order]) <= 0.5).sum())
     first = max(MIN_RUNS, min(known // 4, history))
     rows = []
-    for last in np.unique(born[np.linspace(first - 1, known - 1, moments).astype(int)]) if known >= first else ():
+    for last in (
+        np.unique(born[np.linspace(first - 1, known - 1, moments).astype(int)])
+        if known >= first
+        else ()
+    ):
         stop = int(np.searchsorted(born, last, side="right"))
         window = np.sort(order[np.searchsorted(born, born[max(stop - history, 0)]) : stop])
         table = cohort.runs.table.take(cohort.places(window))
         moment = pd.Timestamp(round(last * 1e6), unit="us", tz="UTC")
         then = rate_of(Cohort.of(replace(cohort.runs, table=table).at(moment)))
         truth = np.average(cohort.outcome[window] == SUCCEEDED, weights=sample.weight[window])
-        rows.append([moment, then.runs, then.counts["open"], *(getattr(then, name) for name in METHODS), truth])
+        rows.append(
+            [
+                moment,
+                then.runs,
+                then.counts["open"],
+                *(getattr(then, name) for name in METHODS),
+                truth,
+            ]
+        )
     frame = pd.DataFrame(rows, columns=["moment", "runs", "open", *METHODS, "truth"])
     errors = _scores(frame).set_index("method")["error"]
     tied = errors["estimate"] <= errors.min() + 1e-12
@@ -129,7 +154,9 @@ def backtest(
         and history >= MIN_RUNS
         and (moments is None or (isinstance(moments, int) and moments >= 1))
     ):
-        raise InputError(f"moments must be a whole number from 1 up, and history from {MIN_RUNS} up.")
+        raise InputError(
+            f"moments must be a whole number from 1 up, and history from {MIN_RUNS} up."
+        )
     groups = runs.table[by].nunique() if isinstance(runs, Runs) and by in runs.table else 1
     each = moments or int(np.clip(1000 // max(groups, 1), 2, MOMENTS))
     return answer(runs, by, lambda cohort: backtest_of(cohort, each, history))

@@ -19,7 +19,7 @@ from ..progress import progress
 from ..result import NO_LABEL, Grouped, R, ratio
 from ..runs import OPEN, OUTCOMES, PHASES, Runs
 
-QUEUED, RUNNING, STOPPING, UNVERIFIED = range(len(PHASES))
+QUEUED, RUNNING, STOPPING, UNVERIFIED, WITHDRAWN, UNSEEN = range(len(PHASES))
 _LEVELS = ("workflow", "timeout", "version")
 
 
@@ -42,12 +42,18 @@ class Cohort:
     def of(cls, runs: Runs) -> Cohort:
         """Judge every open run of an export."""
         if not isinstance(runs, Runs):
-            raise InputError(f"Expected runs, not {type(runs).__name__}. Pass it through read_runs() first.")
+            raise InputError(
+                f"Expected runs, not {type(runs).__name__}. Pass it through read_runs() first."
+            )
         table = runs.table
         outcome = table["outcome"].cat.codes.to_numpy()
         open_ = np.flatnonzero(outcome == OPEN)
         phase, age = table["phase"].cat.codes.to_numpy()[open_], table["duration"].to_numpy()[open_]
-        limit = 2 * table["timeout"].to_numpy()[open_] if "timeout" in table else np.full(len(open_), np.nan)
+        limit = (
+            2 * table["timeout"].to_numpy()[open_]
+            if "timeout" in table
+            else np.full(len(open_), np.nan)
+        )
         overdue = (age - runs.as_of_doubt > limit) & (phase != UNVERIFIED)
 
         code, duration = outcome.copy(), table["duration"].to_numpy(copy=True)
@@ -59,18 +65,38 @@ class Cohort:
         levels = tuple(_codes(table[name]) for name in _LEVELS if name in table)
         chance = np.zeros((len(open_), 3))
         if (claims := phase == UNVERIFIED).any():
-            checked = table["verified"].notna().to_numpy() if "verified" in table else np.zeros(len(table), bool)
+            checked = (
+                table["verified"].notna().to_numpy()
+                if "verified" in table
+                else np.zeros(len(table), bool)
+            )
             chance[claims] = confirmed(open_[claims], outcome, checked, levels, weight, count)
             score = score.astype(float)
             code[open_[claims]], score[open_[claims]] = SUCCEEDED, chance[claims, 0]
         cluster = _clusters(table["job_id"]) if "job_id" in table else None
-        heaviest = table["weight"].max() if "weight" in table and np.ptp(table["weight"].to_numpy()) > 0 else 0.0
-        sample = Sample(duration, code, score, count, weight, seconds(table["started_at"]), cluster, levels, heaviest)
+        heaviest = (
+            table["weight"].max()
+            if "weight" in table and np.ptp(table["weight"].to_numpy()) > 0
+            else 0.0
+        )
+        sample = Sample(
+            duration,
+            code,
+            score,
+            count,
+            weight,
+            seconds(table["started_at"]),
+            cluster,
+            levels,
+            heaviest,
+        )
 
         live, stuck = code[open_] == CENSORED, overdue.copy()
         if live.any() and ((code != CENSORED) & ~np.isnan(duration)).any():
             chance[live] = judged(sample, runs.as_of_doubt)
-            chance[live & np.isnan(age) & (phase == RUNNING), 1] = 0.0  # for all we know, it is very old
+            chance[live & np.isnan(age) & (phase == RUNNING), 1] = (
+                0.0  # for all we know, it is very old
+            )
             stuck[live] = (chance[live, 0] < 0.01) & outlived_all(sample)
         else:
             chance[live] = np.nan, 0.0, 1.0
@@ -82,7 +108,15 @@ class Cohort:
         open_ = np.flatnonzero(outcome == OPEN)
         mine = np.searchsorted(self.open, rows[open_])
         sample = self.sample.take(rows)
-        return Cohort(self.runs, self.places(rows), sample, outcome, open_, self.chance[mine], self.stuck[mine])
+        return Cohort(
+            self.runs,
+            self.places(rows),
+            sample,
+            outcome,
+            open_,
+            self.chance[mine],
+            self.stuck[mine],
+        )
 
     def places(self, rows: np.ndarray) -> np.ndarray:
         """Where some of these runs stand in `runs.table`."""
@@ -90,7 +124,10 @@ class Cohort:
 
     def column(self, name: str, rows: np.ndarray | None = None) -> Any:
         """A column of the table as a pandas array, for these runs or for some of them."""
-        array, places = self.runs.table[name].array, self.rows if rows is None else self.places(rows)
+        array, places = (
+            self.runs.table[name].array,
+            self.rows if rows is None else self.places(rows),
+        )
         return array if places is None else array.take(places)
 
     def has(self, name: str) -> bool:
@@ -100,7 +137,8 @@ class Cohort:
         """The ids of some runs. A run that has none is called by its place in the table."""
         ids = self.column("run_id", rows).to_numpy(object, na_value=None)
         return [
-            f"row {place + 1}" if name is None else name for name, place in zip(ids, self.places(rows), strict=True)
+            f"row {place + 1}" if name is None else name
+            for name, place in zip(ids, self.places(rows), strict=True)
         ]
 
     def groups(self, by: str, labelled_as: np.ndarray | None = None) -> dict[Any, Cohort]:
@@ -148,7 +186,9 @@ class Cohort:
     @cached_property
     def successes(self) -> np.ndarray:
         """The share that will ever succeed: our guess, and the least and the most that the tail allows."""
-        return (self.weights[SUCCEEDED] + self.sample.weight[self.open] @ self.chance) / self.sample.total
+        return (
+            self.weights[SUCCEEDED] + self.sample.weight[self.open] @ self.chance
+        ) / self.sample.total
 
     @cached_property
     def z(self) -> float:
@@ -159,12 +199,16 @@ class Cohort:
         share = float(self.successes[0])
         if np.isnan(share):
             return 0.0
-        return self.sample.effective_size(share, self.sample.influence(share, self.chance[self.live, 0]))
+        return self.sample.effective_size(
+            share, self.sample.influence(share, self.chance[self.live, 0])
+        )
 
     @cached_property
     def interval(self) -> tuple[float, float]:
         """The 95% interval of the share that will succeed: sampling error around both ends of the tail."""
-        least, most = (wilson(float(share), self.effective_size, self.z) for share in self.successes[1:])
+        least, most = (
+            wilson(float(share), self.effective_size, self.z) for share in self.successes[1:]
+        )
         return least[0], most[1]
 
     @cached_property
@@ -189,7 +233,10 @@ class Cohort:
             return self.runs.notes
         kept = f"{self.sample.count.sum():,.0f} recorded runs stand for {self.sample.total:,.0f}"
         rate = f"an effective sampling rate of {self.sampling_rate:.1%}"
-        return [*self.runs.notes, f"Sampled: {kept}, {rate}. Rates and times are weighted to match."]
+        return [
+            *self.runs.notes,
+            f"Sampled: {kept}, {rate}. Rates and times are weighted to match.",
+        ]
 
 
 def answer(runs: Runs, by: str | None, ask: Callable[[Cohort], R]) -> R | Grouped[R]:
@@ -199,15 +246,21 @@ def answer(runs: Runs, by: str | None, ask: Callable[[Cohort], R]) -> R | Groupe
         return ask(cohort) if by is None else each(cohort, by, cohort.groups(by), ask)
 
 
-def each(cohort: Cohort, by: str, groups: dict[Any, Cohort], ask: Callable[[Cohort], R]) -> Grouped[R]:
+def each(
+    cohort: Cohort, by: str, groups: dict[Any, Cohort], ask: Callable[[Cohort], R]
+) -> Grouped[R]:
     """The answer for each of a cohort's `groups`."""
-    return Grouped(by=by, groups={label: ask(group) for label, group in groups.items()}, **cohort.footer())
+    return Grouped(
+        by=by, groups={label: ask(group) for label, group in groups.items()}, **cohort.footer()
+    )
 
 
 def seconds(times: Any) -> np.ndarray:
     """Times as seconds since the epoch, NaN where missing."""
     times = pd.DatetimeIndex(times)
-    return np.where(times.isna(), np.nan, times.asi8 / (np.timedelta64(1, "s") / np.timedelta64(1, times.unit)))
+    return np.where(
+        times.isna(), np.nan, times.asi8 / (np.timedelta64(1, "s") / np.timedelta64(1, times.unit))
+    )
 
 
 def _codes(column: pd.Series) -> np.ndarray:

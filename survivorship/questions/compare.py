@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..arguments import check_fraction
 from ..display import text
 from ..display.text import percent, points
 from ..errors import InputError, quoted
 from ..estimation.intervals import ALPHA
 from ..estimation.sample import Sample
 from ..progress import progress
-from ..result import NO_LABEL, Result, jsonable, share
+from ..result import NO_LABEL, Result, jsonable
 from ..runs import Runs
 from .cohort import Cohort
 from .equal_age import Side, contrast
@@ -31,7 +32,12 @@ PLENTY = 200_000
 RECENT = 30, 1000
 #: The largest workflows are held constant one by one, and the rest together.
 MAX_STRATA = 30
-_CHANGES = {"failed": "failures", "timed_out": "timeouts", "aborted": "aborts", "open": "runs with no verdict"}
+_CHANGES = {
+    "failed": "failures",
+    "timed_out": "timeouts",
+    "aborted": "aborts",
+    "open": "runs with no verdict",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -67,7 +73,9 @@ class Comparison(Result):
         if self.by == "cohort":
             new, old = f"the {new} cohort", f"the {old} one"
         if np.isnan(self.difference):
-            return [f"Too early to tell: {new} and {old} have no workflow with timed runs in common."]
+            return [
+                f"Too early to tell: {new} and {old} have no workflow with timed runs in common."
+            ]
         verdict = {
             "worse": f"{new} is worse than {old}",
             "better": f"{new} is better than {old}",
@@ -82,14 +90,20 @@ class Comparison(Result):
             f"succeeded ({points(self.difference)} points, interval {points(self.low)} to {points(self.high)})."
         ]
         if self.moved:
-            slow = " They are hanging, or slower." * (self.moved == "open" and self.verdict == "worse")
+            slow = " They are hanging, or slower." * (
+                self.moved == "open" and self.verdict == "worse"
+            )
             lines.append(
                 f"What moved most: {'more' if self.verdict == 'worse' else 'fewer'} {_CHANGES[self.moved]}.{slow}"
             )
         if last["matched"] < 0.9995:
-            lines.append(f"This rests on the {percent(last['matched'])} of its runs whose workflow is in both groups.")
+            lines.append(
+                f"This rests on the {percent(last['matched'])} of its runs whose workflow is in both groups."
+            )
         if len(self._frame) > 1:
-            worse, better = (int((self._frame["verdict"] == word).sum()) for word in ("worse", "better"))
+            worse, better = (
+                int((self._frame["verdict"] == word).sum()) for word in ("worse", "better")
+            )
             lines.append(
                 f"Of {len(self._frame):,} groups, {worse:,} did worse than {old} and {better:,} better, "
                 "allowing for so many tests."
@@ -120,31 +134,62 @@ class Comparison(Result):
 
 
 def comparison_of(
-    cohort: Cohort, by: str, groups: dict[Any, Cohort], margin: float = MARGIN, *, asked: bool = True
+    cohort: Cohort,
+    by: str,
+    groups: dict[Any, Cohort],
+    margin: float = MARGIN,
+    *,
+    asked: bool = True,
 ) -> Comparison:
     """Each of `groups` after the first, against the first.
 
     A check that nobody `asked` for has a lower false-alarm rate, and never compares different workflows.
     """
     if len(groups) < 2:
-        raise InputError(f"Comparing needs two or more labels in column {quoted(by)}. Export a longer window.")
+        raise InputError(
+            f"Comparing needs two or more labels in column {quoted(by)}. Export a longer window."
+        )
     stratum = np.zeros(len(cohort.outcome), int)
     if cohort.has("workflow") and by != "workflow":
         codes = cohort.column("workflow").codes + 1
-        stratum = np.argsort(np.argsort(-np.bincount(codes), kind="stable")).clip(max=MAX_STRATA)[codes]
+        stratum = np.argsort(np.argsort(-np.bincount(codes), kind="stable")).clip(max=MAX_STRATA)[
+            codes
+        ]
     base, *others = (Side(group, stratum[group.rows]) for group in groups.values())
     notes = []
-    unlabelled = pd.isna(cohort.column(by)) if cohort.has(by) and NO_LABEL not in groups else np.zeros(1, bool)
+    unlabelled = (
+        pd.isna(cohort.column(by))
+        if cohort.has(by) and NO_LABEL not in groups
+        else np.zeros(1, bool)
+    )
     if unlabelled.any():
-        runs, live = (cohort.sample.count[rows].sum() for rows in (unlabelled, cohort.open[unlabelled[cohort.open]]))
+        runs, live = (
+            cohort.sample.count[rows].sum()
+            for rows in (unlabelled, cohort.open[unlabelled[cohort.open]])
+        )
         notes.append(f"{runs:,.0f} runs with no {by}, {live:,.0f} of them open, are in no group.")
     if asked and not any(base.parts.keys() & other.parts.keys() for other in others):
-        base, *others = (Side(group, np.zeros(len(group.outcome), int)) for group in groups.values())
+        base, *others = (
+            Side(group, np.zeros(len(group.outcome), int)) for group in groups.values()
+        )
         notes.append("These groups share no workflow, so they differ in their work too.")
     baseline, *labels = groups
     alpha = ALPHA if asked else UNPROMPTED
     frame = pd.DataFrame([contrast(base, other, alpha / len(others), margin) for other in others])
-    frame = frame[["runs", "rate", "baseline_rate", "difference", "low", "high", "verdict", "moved", "age", "matched"]]
+    frame = frame[
+        [
+            "runs",
+            "rate",
+            "baseline_rate",
+            "difference",
+            "low",
+            "high",
+            "verdict",
+            "moved",
+            "age",
+            "matched",
+        ]
+    ]
     last = frame.iloc[-1]
     frame.insert(0, by, labels, allow_duplicates=True)
     return Comparison(
@@ -209,7 +254,10 @@ def newest_version(cohort: Cohort) -> Comparison | None:
     if len(first) < 2:
         return None
     previous, newest = first.sort_values(kind="stable").index[-2:]
-    baselines = {labels[previous]: codes == previous, "what came before": (codes != newest) & (codes >= 0)}
+    baselines = {
+        labels[previous]: codes == previous,
+        "what came before": (codes != newest) & (codes >= 0),
+    }
     for label, rows in baselines.items():
         groups = {label: _latest(cohort, rows), labels[newest]: _latest(cohort, codes == newest)}
         found = comparison_of(cohort, "version", groups, asked=False)
@@ -220,7 +268,9 @@ def newest_version(cohort: Cohort) -> Comparison | None:
 
 def labelled(groups: dict[Any, Cohort]) -> dict[Any, Cohort]:
     """The groups without that of unlabelled runs, as long as two remain."""
-    return {label: group for label, group in groups.items() if label != NO_LABEL or len(groups) <= 2}
+    return {
+        label: group for label, group in groups.items() if label != NO_LABEL or len(groups) <= 2
+    }
 
 
 def compare(runs: Runs, by: str | None = None, *, margin: float = MARGIN) -> Comparison:
@@ -233,12 +283,14 @@ def compare(runs: Runs, by: str | None = None, *, margin: float = MARGIN) -> Com
         by: A column such as `version`. Without one, the latest starts are compared with the earlier ones.
         margin: `no_difference` needs the whole interval to be within this of zero.
     """
-    share(margin, "margin")
+    check_fraction(margin, "margin")
     with progress("Comparing"):
         cohort = Cohort.of(runs)
         runs.need_rows("compare")
         if by is not None:
             return comparison_of(cohort, by, labelled(cohort.groups(by)), margin)
         if len(groups := _recent_and_earlier(cohort, _recent_sizes(cohort)[0])) < 2:
-            raise InputError(f"Comparing recent runs with earlier ones needs {2 * RECENT[0]} start times. Or give by=.")
+            raise InputError(
+                f"Comparing recent runs with earlier ones needs {2 * RECENT[0]} start times. Or give by=."
+            )
         return comparison_of(cohort, "cohort", groups, margin)

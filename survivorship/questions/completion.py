@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..arguments import check_fraction, parse_seconds
 from ..display import text
 from ..errors import InputError, quoted
 from ..estimation.intervals import wilson
 from ..estimation.sample import SUCCEEDED, Sample
-from ..reading.values import parse_seconds
-from ..result import Grouped, Result, jsonable, share
+from ..result import Grouped, Result, jsonable
 from ..runs import Runs
 from .cohort import Cohort, answer
 from .curves import ENDINGS
@@ -41,15 +41,23 @@ class Lengths:
         for _, stratum in sample.strata:
             if len(stratum.open):
                 tail, part = stratum.tail, stratum.total / sample.total
-                late = stratum.incidence.mass * (stratum.code != SUCCEEDED) * (stratum.duration > tail.age / 2)
+                late = (
+                    stratum.incidence.mass
+                    * (stratum.code != SUCCEEDED)
+                    * (stratum.duration > tail.age / 2)
+                )
                 mine = late[stratum.code == code].sum() / (late.sum() or 1)
-                self.beyond += part * (tail.successes if code == SUCCEEDED else (tail.alive - tail.successes) * mine)
+                self.beyond += part * (
+                    tail.successes if code == SUCCEEDED else (tail.alive - tail.successes) * mine
+                )
                 self.most += part * tail.most * (1.0 if code == SUCCEEDED else mine)
         self.seen, self._cumulative = seen, np.cumsum(self.mass)
 
     def reaching(self, level: float, cumulative: np.ndarray | None = None) -> float:
         """The first duration by which `level` of all runs has ended this way. NaN if that is in the tail."""
-        slot = np.searchsorted(self._cumulative if cumulative is None else cumulative, level * (1 - 1e-9))
+        slot = np.searchsorted(
+            self._cumulative if cumulative is None else cumulative, level * (1 - 1e-9)
+        )
         return float(self.time[slot]) if slot < len(self.time) else np.nan
 
     def quantile(self, q: float) -> float:
@@ -74,7 +82,9 @@ class Lengths:
         half = self.mass[early].sum() / self.seen
         influence[self.rows] = self.mass * (early - half) / self.seen
         return float(
-            min(size, half * (1 - half) / variance) if (variance := self.sample.variance(influence)) > 1e-24 else size
+            min(size, half * (1 - half) / variance)
+            if (variance := self.sample.variance(influence)) > 1e-24
+            else size
         )
 
     def interval(self, q: float, z: float) -> tuple[float, float]:
@@ -112,7 +122,7 @@ class CompletionTimes(Result):
 
     def quantile(self, q: float, outcome: str = "succeeded") -> float:
         """The seconds within which the share `q` of the runs that will end in `outcome` do so."""
-        return self._of(outcome).quantile(share(q, "q"))
+        return self._of(outcome).quantile(check_fraction(q, "q"))
 
     def success_within(self, deadline: Any) -> float:
         """The chance that a new run succeeds within a deadline such as `"30min"`. NaN if the tail decides."""
@@ -121,7 +131,11 @@ class CompletionTimes(Result):
         if untimed or (self._cohort.too_early and seconds > self._cohort.sample.tail.age):
             return np.nan
         tail = self._cohort.sample.tail if lengths.beyond else None
-        late = 0.0 if tail is None else lengths.beyond * tail.arrived(np.zeros(1), np.array([seconds]))[0]
+        late = (
+            0.0
+            if tail is None
+            else lengths.beyond * tail.arrived(np.zeros(1), np.array([seconds]))[0]
+        )
         return lengths.by(seconds) + float(late)
 
     @property
@@ -135,12 +149,20 @@ class CompletionTimes(Result):
     @cached_property
     def _frame(self) -> pd.DataFrame:
         rows = [
-            (outcome, q, lengths.quantile(q), *lengths.interval(q, self._cohort.z), lengths.finished_only(q))
+            (
+                outcome,
+                q,
+                lengths.quantile(q),
+                *lengths.interval(q, self._cohort.z),
+                lengths.finished_only(q),
+            )
             for outcome in ENDINGS
             if len((lengths := self._of(outcome)).time)
             for q in QUANTILES
         ]
-        return pd.DataFrame(rows, columns=["outcome", "quantile", "seconds", "low", "high", "finished_only"])
+        return pd.DataFrame(
+            rows, columns=["outcome", "quantile", "seconds", "low", "high", "finished_only"]
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """Quantiles with 95% intervals, beside what the finished runs alone would give."""
@@ -153,10 +175,14 @@ class CompletionTimes(Result):
         lengths = self._of("succeeded")
         if not len(lengths.time):
             return ["No timed run has succeeded, so there is no completion time to give."]
-        median, p95, alone = map(text.duration, (self.median, self.p95, lengths.finished_only(0.95)))
+        median, p95, alone = map(
+            text.duration, (self.median, self.p95, lengths.finished_only(0.95))
+        )
         longest = text.duration(lengths.time[-1])
         if np.isnan(self.median):
-            lines = [f"Too early to tell: most successes will take longer than the {longest} seen so far."]
+            lines = [
+                f"Too early to tell: most successes will take longer than the {longest} seen so far."
+            ]
         elif np.isnan(self.p95):
             lines = [
                 f"Half of the runs that succeed take under {median}; the slowest 5% outlast the {longest} seen so far."
@@ -164,7 +190,9 @@ class CompletionTimes(Result):
         else:
             lines = [f"Half of the runs that succeed take under {median}, and 95% under {p95}."]
         if alone != p95 and not self.p95 < 1.05 * lengths.finished_only(0.95):
-            lines.append(f"Finished runs alone would put that 95% mark at {alone}, as slow runs are still open.")
+            lines.append(
+                f"Finished runs alone would put that 95% mark at {alone}, as slow runs are still open."
+            )
         return lines
 
     def plot(self, ax: Axes | None = None) -> Axes:
@@ -188,7 +216,9 @@ def times_of(cohort: Cohort) -> CompletionTimes:
     return CompletionTimes(_cohort=cohort, **cohort.footer())
 
 
-def completion_times(runs: Runs, by: str | None = None) -> CompletionTimes | Grouped[CompletionTimes]:
+def completion_times(
+    runs: Runs, by: str | None = None
+) -> CompletionTimes | Grouped[CompletionTimes]:
     """How long runs take from their start, among those that will end in each outcome.
 
     Finished runs alone flatter the answer, because the slow ones are the likeliest to be open. Each open

@@ -22,10 +22,15 @@ class Side:
         claims = sample.code[group.open] == SUCCEEDED
         #: How much lower and higher the rate may be, for claims that still await verification.
         self.doubt = (
-            sample.weight[group.open[claims]] @ (group.chance[claims, 1:] - group.chance[claims, :1]) / sample.total
+            sample.weight[group.open[claims]]
+            @ (group.chance[claims, 1:] - group.chance[claims, :1])
+            / sample.total
         )
         parts = {key: rows for key, rows in enumerate(split(stratum)) if len(rows)}
-        self.parts = {key: _Part(sample.take(rows) if len(parts) > 1 else sample, rows) for key, rows in parts.items()}
+        self.parts = {
+            key: _Part(sample.take(rows) if len(parts) > 1 else sample, rows)
+            for key, rows in parts.items()
+        }
 
 
 class _Part:
@@ -49,7 +54,9 @@ class _Part:
         if thin.any():
             return float(table.time[max(thin.argmax() - 1, 0)])
         return (
-            float(table.time[-1]) if table.survival[-1] > 0 and (sample.tail.most or sample.tail.dominant) else np.inf
+            float(table.time[-1])
+            if table.survival[-1] > 0 and (sample.tail.most or sample.tail.dominant)
+            else np.inf
         )
 
     @cached_property
@@ -79,9 +86,15 @@ class _Part:
                 influence = mass * (sample.score - mass @ sample.score)
             else:
                 table = sample.incidence
-                mass = table.mass if table.events.any() else sample.weight * (sample.code != CENSORED) / sample.total
+                mass = (
+                    table.mass
+                    if table.events.any()
+                    else sample.weight * (sample.code != CENSORED) / sample.total
+                )
                 done = mass * ~(sample.duration > age)
-                ever = (mass - done) @ sample.score + (sample.tails[0].successes if len(sample.open) else 0.0)
+                ever = (mass - done) @ sample.score + (
+                    sample.tails[0].successes if len(sample.open) else 0.0
+                )
                 influence = table.influence(sample.score, done @ sample.score, age)
             shares = np.bincount(np.minimum(sample.code, CENSORED), done, len(OUTCOMES))
             shares[1] += shares[0] - done @ sample.score
@@ -94,27 +107,41 @@ class _Part:
 def contrast(base: Side, other: Side, alpha: float, margin: float) -> dict[str, Any]:
     """`other` against `base`: each shared workflow at its own common age, mixed in the same proportions."""
     ages = {
-        key: np.minimum(base.parts[key].reach, part.reach) for key, part in other.parts.items() if key in base.parts
+        key: np.minimum(base.parts[key].reach, part.reach)
+        for key, part in other.parts.items()
+        if key in base.parts
     }
     ages = {key: float(age) for key, age in ages.items() if not np.isnan(age)}
-    row: dict[str, Any] = {"runs": round(other.sample.count.sum()), "verdict": "too_early", "moved": None}
+    row: dict[str, Any] = {
+        "runs": round(other.sample.count.sum()),
+        "verdict": "too_early",
+        "moved": None,
+    }
     row |= dict.fromkeys(("rate", "baseline_rate", "difference", "low", "high", "age"), np.nan)
     if not ages:
         return row | {"matched": 0.0}
-    mix = np.array([1 / (1 / base.parts[key].sample.total + 1 / other.parts[key].sample.total) for key in ages])
+    mix = np.array(
+        [1 / (1 / base.parts[key].sample.total + 1 / other.parts[key].sample.total) for key in ages]
+    )
     mix /= mix.sum()  # Mantel and Haenszel's weights
     shares, bounds, later = [], [], []
     for side in (base, other):
-        influence, found = np.zeros(len(side.sample.code)), [side.parts[key].at(age) for key, age in ages.items()]
+        influence, found = (
+            np.zeros(len(side.sample.code)),
+            [side.parts[key].at(age) for key, age in ages.items()],
+        )
         for key, weight, (_, pull, _) in zip(ages, mix, found, strict=True):
             influence[side.parts[key].rows] = weight * pull
         shares.append(mix @ np.array([outcomes for outcomes, _, _ in found]))
         later.append(mix @ np.array([rest for _, _, rest in found]))
         rate = shares[-1][0]
-        late = mix * [side.parts[key].one_more(min(age, base.parts[key].late)) for key, age in ages.items()]
+        late = mix * [
+            side.parts[key].one_more(min(age, base.parts[key].late)) for key, age in ages.items()
+        ]
         matched = sum(side.parts[key].sample.count.sum() for key in ages)
         size = min(
-            side.sample.effective_size(rate, influence, late @ late), np.inf if side.sample.heaviest else matched
+            side.sample.effective_size(rate, influence, late @ late),
+            np.inf if side.sample.heaviest else matched,
         )
         # Wilson's interval is too bold about a handful of runs, so each end gets half a run's grace.
         z, grace = critical(alpha, side.sample.clusters), 0.5 / (size or 1)

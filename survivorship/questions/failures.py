@@ -57,9 +57,15 @@ class Failures(Result):
             ]
         if self.after_denial:
             ids = ", ".join(map(text.label, self.after_denial_examples))
-            lines.append(f"{counted(self.after_denial, 'attempt')} followed a denial in the same job, such as {ids}.")
+            lines.append(
+                f"{counted(self.after_denial, 'attempt')} followed a denial in the same job, such as {ids}."
+            )
         for name, rate, seen in self.flags[["column", "rate", "seen"]].itertuples(index=False):
-            part = "runs" if seen == 1 else f"the runs that have a value, which are {percent(seen)} of all runs"
+            part = (
+                "runs"
+                if seen == 1
+                else f"the runs that have a value, which are {percent(seen)} of all runs"
+            )
             lines.append(f"Column {text.label(name)} says yes for {percent(rate)} of {part}.")
         if not np.isnan(self.cost_per_success):
             lines.append(
@@ -97,11 +103,15 @@ def _lost_weights(cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate([ended, cohort.open])[shares > 1e-12], shares[shares > 1e-12]
 
 
-def _by_cause(cohort: Cohort, rows: np.ndarray, shares: np.ndarray, causes: np.ndarray) -> pd.DataFrame:
+def _by_cause(
+    cohort: Cohort, rows: np.ndarray, shares: np.ndarray, causes: np.ndarray
+) -> pd.DataFrame:
     sample, table = cohort.sample, []
     codes, names = pd.factorize(causes)
     sampled = cohort.sampling_rate != 1
-    everything = float((sample.weight**2 / sample.count).sum()) / sample.total**2 if sampled else 0.0
+    everything = (
+        float((sample.weight**2 / sample.count).sum()) / sample.total**2 if sampled else 0.0
+    )
     for name, members in zip(names, split(codes), strict=False):
         mine, part = rows[members], float(shares[members].sum())
         size = cohort.effective_size or float(sample.count.sum())
@@ -110,12 +120,18 @@ def _by_cause(cohort: Cohort, rows: np.ndarray, shares: np.ndarray, causes: np.n
             size = part * (1 - part) / (own * (1 - part) ** 2 + (everything - own) * part**2)
         # The oldest open runs and the latest ended ones make the best examples.
         best = mine[
-            np.argsort(np.nan_to_num(sample.start[mine]) * (1 if name == NO_VERDICT else -1), kind="stable")[:EXAMPLES]
+            np.argsort(
+                np.nan_to_num(sample.start[mine]) * (1 if name == NO_VERDICT else -1), kind="stable"
+            )[:EXAMPLES]
         ]
         outcome = OUTCOMES[np.bincount(cohort.outcome[mine]).argmax()]
-        seen = round(sample.count[mine].sum() if name != NO_VERDICT else shares[members].sum() * sample.total)
+        seen = round(
+            sample.count[mine].sum() if name != NO_VERDICT else shares[members].sum() * sample.total
+        )
         table.append((name, outcome, seen, part, *wilson(part, size, cohort.z), cohort.ids(best)))
-    frame = pd.DataFrame(table, columns=["cause", "outcome", "runs", "share", "low", "high", "examples"])
+    frame = pd.DataFrame(
+        table, columns=["cause", "outcome", "runs", "share", "low", "high", "examples"]
+    )
     return frame.sort_values(["share", "cause"], ascending=[False, True], ignore_index=True)
 
 
@@ -129,9 +145,18 @@ def _flags(cohort: Cohort) -> pd.DataFrame:
                 yes = column.to_numpy(bool, na_value=False)
                 rate = ratio(seen[yes].sum(), seen.sum())
                 variance = sample.variance(seen * (yes - rate) / seen.sum())
-                size = rate * (1 - rate) / variance if variance > 1e-24 else sample.count[seen > 0].sum()
+                size = (
+                    rate * (1 - rate) / variance
+                    if variance > 1e-24
+                    else sample.count[seen > 0].sum()
+                )
                 rows.append(
-                    (name, rate, *wilson(rate, size, cohort.z), 1.0 if seen.all() else seen.sum() / sample.total)
+                    (
+                        name,
+                        rate,
+                        *wilson(rate, size, cohort.z),
+                        1.0 if seen.all() else seen.sum() / sample.total,
+                    )
                 )
     return pd.DataFrame(rows, columns=["column", "rate", "low", "high", "seen"])
 
@@ -153,9 +178,14 @@ def _costs(cohort: Cohort) -> tuple[float, float]:
     # A run that is still going has neither spent all it will nor succeeded, so it is on neither side.
     done = np.ones(len(cost), bool)
     done[cohort.open[~cohort.stuck]] = False
-    spent = cost.fillna(cost.groupby(cohort.outcome).transform("mean")).fillna(cost.mean()) * cohort.sample.weight
+    spent = (
+        cost.fillna(cost.groupby(cohort.outcome).transform("mean")).fillna(cost.mean())
+        * cohort.sample.weight
+    )
     successes = cohort.weights[SUCCEEDED]
-    return ratio(spent[done].sum(), successes), ratio(spent[cohort.outcome == SUCCEEDED].sum(), successes)
+    return ratio(spent[done].sum(), successes), ratio(
+        spent[cohort.outcome == SUCCEEDED].sum(), successes
+    )
 
 
 def failures_of(cohort: Cohort) -> Failures:
@@ -163,8 +193,12 @@ def failures_of(cohort: Cohort) -> Failures:
     cohort.runs.need_rows("failures")
     rows, shares = _lost_weights(cohort)
     outcome = cohort.outcome[rows]
-    states = np.where(outcome == OPEN, NO_VERDICT, np.asarray(cohort.column("status", rows), object))
-    classes = np.array([name.replace("_", " ") for name in (*OUTCOMES[:OPEN], NO_VERDICT)], object)[outcome]
+    states = np.where(
+        outcome == OPEN, NO_VERDICT, np.asarray(cohort.column("status", rows), object)
+    )
+    classes = np.array([name.replace("_", " ") for name in (*OUTCOMES[:OPEN], NO_VERDICT)], object)[
+        outcome
+    ]
     if cohort.has("verified"):
         false = (~cohort.column("verified", rows)).to_numpy(bool, na_value=False)
         states[false], classes[false] = FALSE_CLAIM, "postcondition mismatch"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..arguments import parse_seconds
 from ..display import text
 from ..display.text import counted, number
 from ..estimation.bursts import Bursts
@@ -16,7 +17,6 @@ from ..estimation.chances import PRIOR_RUNS, ages_of, bounded, chances_by
 from ..estimation.incidence import divide
 from ..estimation.intervals import critical
 from ..progress import progress
-from ..reading.values import parse_seconds
 from ..result import Grouped, Result
 from ..runs import Runs
 from .cohort import Cohort, each
@@ -49,7 +49,9 @@ class Outlook:
         if self._live.any():
             evidence[self._live] = self.whole.sample.outlasting(ages_of(self.whole.sample))
         count, weight = self.whole.sample.count, self.whole.sample.weight
-        worth = weight.sum() ** 2 / (weight**2 / count).sum() / count.sum()  # of a run, where weights differ
+        worth = (
+            weight.sum() ** 2 / (weight**2 / count).sum() / count.sum()
+        )  # of a run, where weights differ
         return evidence * worth + PRIOR_RUNS
 
     def prepare(self, horizons: list[float]) -> None:
@@ -60,7 +62,9 @@ class Outlook:
         chance[:, ~self._live, :2] = 0.0  # nothing says when a claim will be verified
         if self._live.any() and not np.isnan(chance).any():
             ages, ahead = ages_of(sample), np.array([np.inf, *new])[:, None]
-            ever, *soon = chances_by(sample, ages, np.where(ages < 0, ahead - self._wait, ages + ahead).clip(min=ages))
+            ever, *soon = chances_by(
+                sample, ages, np.where(ages < 0, ahead - self._wait, ages + ahead).clip(min=ages)
+            )
             part = divide(np.array(soon), ever).clip(0, 1)
             part[:, ever[:, 2] == 0, 2] = ahead[1:] > 0
             chance[:, self._live] *= part
@@ -82,7 +86,9 @@ class Outlook:
         # A chance of 0 or 1 that rests on few runs is not a certainty, unless the run is past hope.
         evidence = self._evidence[mine]
         p = np.where(
-            chance[:, 2] > 0, (chance[:, 0] * evidence.clip(max=1e9) + 0.5) / (evidence.clip(max=1e9) + 1), 0.0
+            chance[:, 2] > 0,
+            (chance[:, 0] * evidence.clip(max=1e9) + 0.5) / (evidence.clip(max=1e9) + 1),
+            0.0,
         )
         spread = np.sqrt(p * (1 - p)) * weight / count
         variance = count @ spread**2 + (count @ (spread / np.sqrt(evidence))) ** 2
@@ -90,7 +96,10 @@ class Outlook:
             variance += self._bursts.covariance(rows, spread)
         error = critical() * np.sqrt(variance)
         possible = weight @ (chance[:, 2] > 0)
-        low, high = max(np.floor(least - error + 0.5), 0.0), min(np.ceil(most + error - 0.5), possible)
+        low, high = (
+            max(np.floor(least - error + 0.5), 0.0),
+            min(np.ceil(most + error - 0.5), possible),
+        )
         return (
             float(expected),
             float(min(low, np.floor(expected + 1e-9))),
@@ -118,7 +127,9 @@ class Forecast(Result):
     def sentences(self) -> list[str]:
         if not self.open:
             return ["No run is open, so there is nothing to forecast."]
-        runs = counted(self.open, "open run") + " that the sample stands for" * (self._cohort.sampling_rate != 1)
+        runs = counted(self.open, "open run") + " that the sample stands for" * (
+            self._cohort.sampling_rate != 1
+        )
         if np.isnan(self.expected):
             return [f"No timed run has ended, so any of the {runs} may succeed."]
         when = "" if np.isinf(self.within) else f" within {text.duration(self.within)}"
@@ -126,7 +137,9 @@ class Forecast(Result):
         return [
             f"About {number(round(self.expected, 1))} of the {runs} will succeed{when} "
             f"(95% prediction interval {number(self.low)} to {number(self.high)})."
-        ] + ["Some only await verification, and nothing says when that will come."] * bool(claims.any())
+        ] + ["Some only await verification, and nothing says when that will come."] * bool(
+            claims.any()
+        )
 
     def _at(self, horizons: list[float]) -> pd.DataFrame:
         self._outlook.prepare(horizons)
@@ -141,8 +154,15 @@ class Forecast(Result):
         """The successes expected as time goes on."""
         from ..display import plots
 
-        far = self.within if 0 < self.within < np.inf else np.fmax(times_of(self._cohort).p95, 0) or 3600.0
-        frame, in_the_end = self._at(list(far * np.linspace(0, 1, 9) ** 2)), self._at([np.inf])["expected"][0]
+        far = (
+            self.within
+            if 0 < self.within < np.inf
+            else np.fmax(times_of(self._cohort).p95, 0) or 3600.0
+        )
+        frame, in_the_end = (
+            self._at(list(far * np.linspace(0, 1, 9) ** 2)),
+            self._at([np.inf])["expected"][0],
+        )
         return plots.forecast(frame, in_the_end, self.sentences()[0].split(" (")[0], ax)
 
 

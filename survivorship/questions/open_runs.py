@@ -33,7 +33,9 @@ def queue_clock(cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:
         return waited, left
     sample, created = cohort.sample, seconds(cohort.column("created_at"))
     wait = (np.fmin(sample.start, seconds(cohort.column("ended_at"))) - created).clip(0)
-    waited[queued] = wait[cohort.open[queued]] = cohort.runs.as_of.timestamp() - created[cohort.open[queued]]
+    waited[queued] = wait[cohort.open[queued]] = (
+        cohort.runs.as_of.timestamp() - created[cohort.open[queued]]
+    )
     code = np.zeros(len(wait), np.int8)
     code[cohort.open[queued]] = CENSORED
     queue = Sample(wait, code, sample.score, sample.count, sample.weight, created)
@@ -46,7 +48,9 @@ def _usual(cohort: Cohort) -> np.ndarray:
     sample = cohort.sample
     timed = sample.weight * ((cohort.outcome != OPEN) & ~np.isnan(sample.duration))
     seconds = np.nan_to_num(sample.duration) * timed
-    group = cohort.column("workflow").codes + 1 if cohort.has("workflow") else np.zeros(len(timed), int)
+    group = (
+        cohort.column("workflow").codes + 1 if cohort.has("workflow") else np.zeros(len(timed), int)
+    )
     total, runs = np.bincount(group, seconds), np.bincount(group, timed)
     overall = seconds.sum() / timed.sum() if timed.any() else np.nan
     return np.divide(total, runs, out=np.full(len(runs), overall), where=runs > 0)[group]
@@ -65,7 +69,9 @@ class OpenRuns(Result):
     _cohort: Cohort
     _past: np.ndarray
 
-    formats = dict.fromkeys(("age", "time_left", "waited"), text.duration) | {"p_success": text.percent}
+    formats = dict.fromkeys(("age", "time_left", "waited"), text.duration) | {
+        "p_success": text.percent
+    }
     quantity = "Stuck runs"
     headline = dict.fromkeys(("stuck", "open", "queued", "flagged_by_3x"), text.number)
 
@@ -105,11 +111,19 @@ class OpenRuns(Result):
     def sentences(self) -> list[str]:
         if not self.open:
             return ["No run is open."]
-        lines = [f"{self.stuck:,} of {counted(self.open, 'open run')} {'is' if self.stuck == 1 else 'are'} stuck."]
+        lines = [
+            f"{self.stuck:,} of {counted(self.open, 'open run')} {'is' if self.stuck == 1 else 'are'} stuck."
+        ]
         if self.queued:
             longest = np.fmax.reduce(self._frame["waited"].to_numpy())
-            wait = "" if np.isnan(longest) else f"; the longest wait so far is {text.duration(longest)}"
-            lines.append(f"{counted(self.queued, 'run')} {'has' if self.queued == 1 else 'have'} yet to start{wait}.")
+            wait = (
+                ""
+                if np.isnan(longest)
+                else f"; the longest wait so far is {text.duration(longest)}"
+            )
+            lines.append(
+                f"{counted(self.queued, 'run')} {'has' if self.queued == 1 else 'have'} yet to start{wait}."
+            )
         if self.flagged_by_3x or self.healthy_flagged_by_3x:
             lines.append(
                 f"The rule of {GATE} times the mean duration flags {self.flagged_by_3x:,} now, and in this history "

@@ -35,7 +35,12 @@ _RATES = {
     "settled_window": "succeeded / runs older than the longest one",
     "estimate": "(succeeded + open runs' chances) / all runs",
 }
-_CAUSES = {"timed_out": "timeouts", "aborted": "aborts", "open": "open runs", "unrecorded": "runs with no row"}
+_CAUSES = {
+    "timed_out": "timeouts",
+    "aborted": "aborts",
+    "open": "open runs",
+    "unrecorded": "runs with no row",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -74,7 +79,9 @@ class SuccessRate(Result):
 
     formats = {"rate": text.label, "value": percent}
     quantity = "Share of runs that succeed"
-    headline = dict.fromkeys(("estimate", "low", "high", "naive", "terminal", "started"), percent) | {
+    headline = dict.fromkeys(
+        ("estimate", "low", "high", "naive", "terminal", "started"), percent
+    ) | {
         "runs": text.number,
         "too_early": text.yes_no,
     }
@@ -92,14 +99,24 @@ class SuccessRate(Result):
                 f"If the open runs never end the rate is {percent(self.started)}; "
                 f"if they all succeed, {percent(self.best_case)}.{stuck * bool(self.stuck)}"
             )
-        parts = [f"{text.points(v)} from {_CAUSES[k]}" for k, v in self.tax_by_cause.items() if abs(v) >= 5e-4]
+        parts = [
+            f"{text.points(v)} from {_CAUSES[k]}"
+            for k, v in self.tax_by_cause.items()
+            if abs(v) >= 5e-4
+        ]
         if parts and not self.too_early:
-            lines.append(f"The survivorship tax is {100 * self.tax:.1f} points: {', '.join(parts)}.")
+            lines.append(
+                f"The survivorship tax is {100 * self.tax:.1f} points: {', '.join(parts)}."
+            )
         if self.unrecorded:
-            lines.append(f"{counted(self.unrecorded, 'launched run')} never wrote a row; they count as lost.")
+            lines.append(
+                f"{counted(self.unrecorded, 'launched run')} never wrote a row; they count as lost."
+            )
         if not np.isnan(self.claimed):
             false = (
-                "" if np.isnan(self.false_claims) else f"; {percent(self.false_claims)} of checked claims were false"
+                ""
+                if np.isnan(self.false_claims)
+                else f"; {percent(self.false_claims)} of checked claims were false"
             )
             lines.append(
                 f"{percent(self.claimed)} of runs claimed success and {percent(self.verified)} are verified{false}."
@@ -110,15 +127,17 @@ class SuccessRate(Result):
                 f"({text.points(self.recent.difference)} points), so this rate may not describe new runs."
             )
         if self.approximate:
-            lines.append(f"The interval is approximate: the runs come from fewer than {FEW_CLUSTERS} jobs.")
+            lines.append(
+                f"The interval is approximate: the runs come from fewer than {FEW_CLUSTERS} jobs."
+            )
         return lines
 
     def _finding(self) -> str:
         if self.too_early:
-            again = "" if self.look_again is None else f"; look again at {text.moment(self.look_again)}"
-            return (
-                f"Too early to tell: between {percent(self.low)} and {percent(self.high)} of runs will succeed{again}."
+            again = (
+                "" if self.look_again is None else f"; look again at {text.moment(self.look_again)}"
             )
+            return f"Too early to tell: between {percent(self.low)} and {percent(self.high)} of runs will succeed{again}."
         if np.isnan(self.estimate):
             return (
                 f"Between {percent(self.started)} and {percent(self.best_case)} of these runs will succeed; "
@@ -144,11 +163,16 @@ class SuccessRate(Result):
         """The rates side by side."""
         from ..display import plots
 
-        rates = {name: getattr(self, name) for name in ("naive", "terminal", "best_case", "started", "estimate")}
+        rates = {
+            name: getattr(self, name)
+            for name in ("naive", "terminal", "best_case", "started", "estimate")
+        }
         if self.too_early or np.isnan(self.estimate):
             title = self._finding().split(";")[0].rstrip(".")
         else:
-            naive = "" if np.isnan(self.naive) else f"; a dashboard would show {percent(self.naive)}"
+            naive = (
+                "" if np.isnan(self.naive) else f"; a dashboard would show {percent(self.naive)}"
+            )
             title = f"{percent(self.estimate)} of runs succeed{naive}"
         return plots.rates(rates, (self.low, self.high), title, ax)
 
@@ -166,9 +190,13 @@ def _by_hand(cohort: Cohort) -> tuple[float, float]:
     limit, age = gate(cohort), np.asarray(cohort.column("duration", cohort.open))
     if np.isnan(limit):
         return np.nan, np.nan
-    gated = ratio(weights[SUCCEEDED], weights[:OPEN].sum() + sample.weight[cohort.open] @ (age > limit))
+    gated = ratio(
+        weights[SUCCEEDED], weights[:OPEN].sum() + sample.weight[cohort.open] @ (age > limit)
+    )
     longest = np.fmax.reduce(sample.duration, where=cohort.outcome != OPEN, initial=0.0)
-    settled = sample.weight * (sample.start <= (np.nan if as_of is None else as_of.timestamp() - longest))
+    settled = sample.weight * (
+        sample.start <= (np.nan if as_of is None else as_of.timestamp() - longest)
+    )
     return gated, ratio(settled[cohort.outcome == SUCCEEDED].sum(), settled.sum())
 
 
@@ -185,7 +213,9 @@ def _claims(cohort: Cohort) -> tuple[float, float]:
 def rate_of(cohort: Cohort, launched: int | None = None) -> SuccessRate:
     """The success rate of a cohort."""
     sample, weights, as_of = cohort.sample, cohort.weights, cohort.runs.as_of
-    if launched is not None and not (isinstance(launched, Real) and round(sample.total) <= float(launched) < np.inf):
+    if launched is not None and not (
+        isinstance(launched, Real) and round(sample.total) <= float(launched) < np.inf
+    ):
         raise InputError(
             f"launched is {launched!r}, but the export holds {sample.total:,.0f} runs. Count the same window."
         )
@@ -203,11 +233,15 @@ def rate_of(cohort: Cohort, launched: int | None = None) -> SuccessRate:
     counting_only = np.isnan(recorded) and weights[OPEN] < sample.total
     naive, terminal = cohort.naive, cohort.terminal
     dropped = weights[TIMED_OUT] + weights[ABORTED]
-    causes = {OUTCOMES[k]: (naive - terminal) * weights[k] / (dropped or 1) for k in (TIMED_OUT, ABORTED)}
+    causes = {
+        OUTCOMES[k]: (naive - terminal) * weights[k] / (dropped or 1) for k in (TIMED_OUT, ABORTED)
+    }
     causes |= {"open": terminal - recorded, "unrecorded": recorded - estimate}
     counts = np.bincount(cohort.outcome, sample.count, len(OUTCOMES)).round().astype(int).tolist()
     too_early = cohort.too_early and not counting_only
-    wait = sample.tails[1].age if too_early and len(sample.open) else 0.0  # until the ages have doubled
+    wait = (
+        sample.tails[1].age if too_early and len(sample.open) else 0.0
+    )  # until the ages have doubled
     (age_gate, settled_window), (claimed, false_claims) = _by_hand(cohort), _claims(cohort)
     return SuccessRate(
         estimate=estimate,
@@ -226,7 +260,9 @@ def rate_of(cohort: Cohort, launched: int | None = None) -> SuccessRate:
         stuck=round(sample.count[cohort.open] @ cohort.stuck),
         unrecorded=round(total - sample.total),
         too_early=too_early,
-        look_again=as_of + pd.Timedelta(np.ceil(wait), unit="s") if as_of is not None and wait else None,
+        look_again=as_of + pd.Timedelta(np.ceil(wait), unit="s")
+        if as_of is not None and wait
+        else None,
         approximate=(sample.clusters or FEW_CLUSTERS) < FEW_CLUSTERS,
         sampling_rate=cohort.sampling_rate,
         claimed=float(claimed / total),
@@ -250,5 +286,7 @@ def success_rate(
         launched: How many runs were launched, from an outside count. Those with no row count as lost.
     """
     if by is not None and launched is not None:
-        raise InputError("launched is one count for the whole export, so it cannot go with by=. Leave one out.")
+        raise InputError(
+            "launched is one count for the whole export, so it cannot go with by=. Leave one out."
+        )
     return answer(runs, by, lambda cohort: rate_of(cohort, launched))

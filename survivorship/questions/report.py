@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..arguments import check_fraction, parse_seconds
 from ..display import text
 from ..estimation.sample import SUCCEEDED
 from ..progress import progress
-from ..reading.values import parse_seconds
-from ..result import Grouped, Result, jsonable, share, without_footer
+from ..result import Grouped, Result, jsonable, without_footer
 from ..runs import OPEN, Runs
 from .backtest import backtest_of
 from .cohort import Cohort, each
@@ -60,7 +60,9 @@ class Report(Result):
     def alarms(self) -> list[str]:
         """A newest version or a recent cohort that is worse."""
         found = [self.answers.get(name) for name in ("newest_version", "recent")]
-        worse = [check for check in found if isinstance(check, Comparison) and check.verdict == "worse"]
+        worse = [
+            check for check in found if isinstance(check, Comparison) and check.verdict == "worse"
+        ]
         return ["Warning: " + " ".join(check.sentences()[:2]) for check in worse]
 
     def _sections(self) -> Iterator[tuple[str, dict[str, Result]]]:
@@ -72,7 +74,11 @@ class Report(Result):
     def sentences(self) -> list[str]:
         first, *rest = self.rate.sentences()
         said = self.rate.recent is not None and self.rate.recent.verdict == "worse"  # by an alarm
-        return [first, *self.alarms, *(line for line in rest if not (said and line.startswith(DRIFT)))]
+        return [
+            first,
+            *self.alarms,
+            *(line for line in rest if not (said and line.startswith(DRIFT))),
+        ]
 
     def to_frame(self) -> pd.DataFrame:
         """The finding of each answer."""
@@ -86,8 +92,15 @@ class Report(Result):
         return self.rate.plot(ax)
 
     def to_dict(self) -> dict[str, Any]:
-        top = {"as_of": self.as_of, "notes": self.notes, "counts": self.rate.counts, "alarms": self.alarms}
-        return jsonable(top) | {name: without_footer(answer) for name, answer in self.answers.items()}
+        top = {
+            "as_of": self.as_of,
+            "notes": self.notes,
+            "counts": self.rate.counts,
+            "alarms": self.alarms,
+        }
+        return jsonable(top) | {
+            name: without_footer(answer) for name, answer in self.answers.items()
+        }
 
     def __repr__(self) -> str:
         lines = self.sentences()
@@ -117,7 +130,10 @@ class Report(Result):
                 alarms=self.alarms,
                 details=details,
                 sections=[
-                    {"title": title, "parts": [self._part(name, answer) for name, answer in answers.items()]}
+                    {
+                        "title": title,
+                        "parts": [self._part(name, answer) for name, answer in answers.items()],
+                    }
                     for title, answers in self._sections()
                 ],
                 assumed=[*self.notes, *_ASSUMED],
@@ -127,16 +143,26 @@ class Report(Result):
         return html
 
     def _marks(self, estimated: bool) -> list[str]:
-        return ["estimated"] * (estimated and len(self._cohort.open) > 0) + ["sampled"] * (self.rate.sampling_rate != 1)
+        return ["estimated"] * (estimated and len(self._cohort.open) > 0) + ["sampled"] * (
+            self.rate.sampling_rate != 1
+        )
 
     def _cards(self) -> list[dict[str, Any]]:
         rate, weights = self.rate, self._cohort.weights
         won = f"{weights[SUCCEEDED]:,.0f} of the"
         cards = [
-            ("Will succeed", rate.estimate, f"95% interval {text.percent(rate.low)} to {text.percent(rate.high)}"),
+            (
+                "Will succeed",
+                rate.estimate,
+                f"95% interval {text.percent(rate.low)} to {text.percent(rate.high)}",
+            ),
             ("Naive", rate.naive, f"{won} {weights[:2].sum():,.0f} that succeeded or failed"),
             ("Terminal", rate.terminal, f"{won} {weights[:OPEN].sum():,.0f} that ended"),
-            ("Started", rate.started, f"{won} {weights.sum() + rate.unrecorded:,.0f} runs, open ones included"),
+            (
+                "Started",
+                rate.started,
+                f"{won} {weights.sum() + rate.unrecorded:,.0f} runs, open ones included",
+            ),
         ]
         return [
             {
@@ -161,7 +187,10 @@ class Report(Result):
             tables = {f"The worst open runs, up to {LISTED}": answer.cells(LISTED)}
         elif isinstance(answer, Failures):
             states = text.formatted(answer.end_states.head(LISTED), answer.formats)
-            tables = {"Causes, with example runs": answer.cells(LISTED), "End states, with example runs": states}
+            tables = {
+                "Causes, with example runs": answer.cells(LISTED),
+                "End states, with example runs": states,
+            }
         sample, outcome = self._cohort.sample, self._cohort.outcome
         if name == "completion_times" and not self._cohort.runs.summarised:
             tables["The slowest successes"] = self._examples(outcome == SUCCEEDED, sample.duration)
@@ -169,7 +198,11 @@ class Report(Result):
             tables["The latest runs that did not succeed"] = self._examples(
                 (outcome != SUCCEEDED) & (outcome != OPEN), sample.start
             )
-        quiet = isinstance(answer, Comparison) and name == "recent" and answer.verdict not in ("worse", "better")
+        quiet = (
+            isinstance(answer, Comparison)
+            and name == "recent"
+            and answer.verdict not in ("worse", "better")
+        )
         return {
             "lines": lines,
             "marks": self._marks(name != "backtest"),
@@ -185,7 +218,9 @@ class Report(Result):
             for name in ("status", "duration", "workflow", "version")
             if self._cohort.has(name)
         }
-        return text.formatted(pd.DataFrame({"run_id": self._cohort.ids(rows)} | columns), {"duration": text.duration})
+        return text.formatted(
+            pd.DataFrame({"run_id": self._cohort.ids(rows)} | columns), {"duration": text.duration}
+        )
 
 
 def _timeouts(cohort: Cohort) -> Result | None:
@@ -195,7 +230,9 @@ def _timeouts(cohort: Cohort) -> Result | None:
         return None if np.isnan(advice.recommended) else advice
     workflow, groups = cohort.column("workflow"), {}
     for label in workflow.value_counts().nlargest(5).loc[lambda runs: runs > 0].index:
-        if not np.isnan((found := timeouts_of(cohort.take(np.flatnonzero(workflow == label)))).recommended):
+        if not np.isnan(
+            (found := timeouts_of(cohort.take(np.flatnonzero(workflow == label)))).recommended
+        ):
             groups[label] = found
     return Grouped(by="workflow", groups=groups, **cohort.footer()) if groups else None
 
@@ -211,11 +248,17 @@ def _answers(
     timed = not np.isnan(cohort.sample.duration).all()
     if len(cohort.open) and (timed or cohort.has("created_at")):
         yield "open_runs", open_runs_of(cohort)
-        yield "forecast", None if np.isnan(rate.estimate) else forecast_of(cohort, Outlook(cohort), within)
+        yield (
+            "forecast",
+            None if np.isnan(rate.estimate) else forecast_of(cohort, Outlook(cohort), within),
+        )
     yield "newest_version", newest_version(cohort)
     yield "recent", rate.recent
     trend = trend_of(cohort, target=target)
-    yield "trend", trend if not np.isnan(trend.latest) and (len(trend.to_frame()) > 1 or target) else None
+    yield (
+        "trend",
+        trend if not np.isnan(trend.latest) and (len(trend.to_frame()) > 1 or target) else None,
+    )
     failures = failures_of(cohort)
     yield "failures", failures if len(failures.classes) or len(failures.sentences()) > 1 else None
     if cohort.has("attempt") and not unlinked(cohort) and (retries := retries_of(cohort)).retried:
@@ -226,7 +269,12 @@ def _answers(
 
 
 def report(
-    runs: Runs, by: str | None = None, *, launched: int | None = None, target: float | None = None, within: Any = None
+    runs: Runs,
+    by: str | None = None,
+    *,
+    launched: int | None = None,
+    target: float | None = None,
+    within: Any = None,
 ) -> Report:
     """Ask every question that the export can answer. Print the result, or call `to_html` or `to_dict`.
 
@@ -238,7 +286,7 @@ def report(
     """
     horizon, goal = (
         np.inf if within is None else parse_seconds(within),
-        None if target is None else share(target, "target"),
+        None if target is None else check_fraction(target, "target"),
     )
     with progress("Writing the report"):
         cohort = Cohort.of(runs)
@@ -252,6 +300,10 @@ def report(
         answers.update(_answers(cohort, rate, horizon, goal))
     if by == "version" and len(groups) == 2 and answers.get("newest_version") is not None:
         answers["newest_version"] = answers["compare"]  # the same two groups, shown once
-    notes = ["Only the headline rates count the runs that never wrote a row."] if rate.unrecorded else []
+    notes = (
+        ["Only the headline rates count the runs that never wrote a row."]
+        if rate.unrecorded
+        else []
+    )
     found = {name: answer for name, answer in answers.items() if answer is not None}
     return Report(rate=rate, answers=found, _cohort=cohort, **cohort.footer(*notes))

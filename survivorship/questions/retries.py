@@ -32,11 +32,17 @@ def attempts(cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:
         job = pd.factorize(cohort.column("run_id"))[0]
         job = np.where(job < 0, len(job) + np.arange(len(job)), job)
         if cohort.has("workflow"):  # workflows may number their runs alike
-            job = job * (len(cohort.column("workflow").categories) + 1) + cohort.column("workflow").codes + 1
+            job = (
+                job * (len(cohort.column("workflow").categories) + 1)
+                + cohort.column("workflow").codes
+                + 1
+            )
     number = np.asarray(cohort.column("attempt")) if cohort.has("attempt") else None
     order = np.lexsort([cohort.sample.start, *([] if number is None else [number]), job])
     # A run that follows a success, or does not raise the attempt's number, is new work and no retry.
-    fresh = cohort.outcome[order][:-1] == SUCCEEDED if number is None else np.diff(number[order]) == 0
+    fresh = (
+        cohort.outcome[order][:-1] == SUCCEEDED if number is None else np.diff(number[order]) == 0
+    )
     return order, (np.diff(job[order], prepend=-1) != 0) | np.append(False, fresh)
 
 
@@ -68,13 +74,17 @@ class Retries(Result):
 
     formats = dict.fromkeys(("rate", "low", "high"), percent)
     quantity = "Success at the first attempt"
-    headline = dict.fromkeys(("first_attempt", "per_attempt", "per_job", "rescued"), percent) | {"jobs": text.number}
+    headline = dict.fromkeys(("first_attempt", "per_attempt", "per_job", "rescued"), percent) | {
+        "jobs": text.number
+    }
 
     def sentences(self) -> list[str]:
         if not self.retried:
             return ["No job has more than one attempt."]
         if np.isnan(self.per_job):
-            return [f"{self.retried:,} of {counted(self.jobs, 'job')} had a retry. Rates need the runs' times."]
+            return [
+                f"{self.retried:,} of {counted(self.jobs, 'job')} had a retry. Rates need the runs' times."
+            ]
         lines = [
             f"{percent(self.per_job)} of jobs succeed in the end, but {percent(self.first_attempt)} of first "
             f"attempts and {percent(self.per_attempt)} of all attempts do.",
@@ -97,7 +107,12 @@ class Retries(Result):
 
         title = f"{percent(self.per_job)} of jobs succeed, but {percent(self.first_attempt)} at the first attempt"
         return plots.groups(
-            self._frame.rename(columns={"among": "Among"}), "rate", "Share that succeeds", percent, ax, title
+            self._frame.rename(columns={"among": "Among"}),
+            "rate",
+            "Share that succeeds",
+            percent,
+            ax,
+            title,
         )
 
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..arguments import parse_seconds
 from ..display.text import duration, percent
 from ..errors import InputError
 from ..estimation.extrapolation import PastTheLimit
 from ..estimation.sample import SUCCEEDED, TIMED_OUT
 from ..estimation.tail import tail_at
-from ..reading.values import parse_seconds
 from ..result import Grouped, Result, jsonable
 from ..runs import Runs
 from .cohort import Cohort, answer
@@ -44,10 +44,14 @@ class _Limits:
         self.successes = Lengths(sample, SUCCEEDED)
         self.ran = np.nan_to_num(np.asarray(cohort.column("duration")))
         self.cut = (sample.code == TIMED_OUT) & (sample.duration > 0)
-        stated = np.asarray(cohort.column("timeout")) if cohort.has("timeout") else np.full(1, np.nan)
+        stated = (
+            np.asarray(cohort.column("timeout")) if cohort.has("timeout") else np.full(1, np.nan)
+        )
         self.mixed = len(pd.unique(stated)) > 1
         self.present = np.nan if np.isnan(stated).any() else float(stated.max())
-        if np.isnan(stated).all() and self.cut.any():  # the limit shows as a pile of timeouts that no success passes
+        if (
+            np.isnan(stated).all() and self.cut.any()
+        ):  # the limit shows as a pile of timeouts that no success passes
             pile = float(np.median(sample.duration[self.cut]))
             self.mixed = bool((self.successes.time > 1.1 * pile).any())
             self.present = np.nan if self.mixed else pile
@@ -55,8 +59,12 @@ class _Limits:
     def observed(self, limit: float) -> tuple[float, float]:
         """The shares of successes and of worker time so far that lie beyond `limit`."""
         lengths, weight = self.successes, self.sample.weight
-        lost = (lengths.mass[lengths.time > limit].sum() + lengths.beyond) / ((lengths.seen + lengths.beyond) or np.nan)
-        return float(lost), float((weight * (self.ran - limit).clip(0)).sum() / ((weight * self.ran).sum() or np.nan))
+        lost = (lengths.mass[lengths.time > limit].sum() + lengths.beyond) / (
+            (lengths.seen + lengths.beyond) or np.nan
+        )
+        return float(lost), float(
+            (weight * (self.ran - limit).clip(0)).sum() / ((weight * self.ran).sum() or np.nan)
+        )
 
     def gains(self, limits: np.ndarray) -> Callable[[], np.ndarray] | None:
         """For limits above the present one, a way to get the least and the most that successes would grow by.
@@ -67,12 +75,22 @@ class _Limits:
             return None
         sample, timed, seen = self.sample, ~np.isnan(self.sample.duration), self.successes.seen
         finished = sample.code < TIMED_OUT
-        fits = PastTheLimit(sample.duration[timed], finished[timed], sample.weight[timed], self.present)
-        tail, cut = tail_at(sample.incidence, sample.successes, self.present * 0.99), sample.mass[self.cut].sum()
+        fits = PastTheLimit(
+            sample.duration[timed], finished[timed], sample.weight[timed], self.present
+        )
+        tail, cut = (
+            tail_at(sample.incidence, sample.successes, self.present * 0.99),
+            sample.mass[self.cut].sum(),
+        )
         # The fits take every timed-out run to be slow. The tail rule allows that some are hung.
         alive = min(tail.alive / cut, 1.0) * tail.arrived(np.zeros(len(limits)), limits)
         success = tail.successes / tail.alive if tail.alive else seen / sample.mass[finished].sum()
-        return lambda: np.quantile([*fits.finishing(limits), alive / 2, alive], [0, 1], axis=0).T * cut * success / seen
+        return lambda: (
+            np.quantile([*fits.finishing(limits), alive / 2, alive], [0, 1], axis=0).T
+            * cut
+            * success
+            / seen
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -90,9 +108,16 @@ class Timeouts(Result):
     _observed: pd.DataFrame
     _gains: Callable[[], np.ndarray] | None
 
-    formats = dict.fromkeys(("successes_lost", "time_saved", "gain_low", "gain_high"), percent) | {"limit": duration}
+    formats = dict.fromkeys(("successes_lost", "time_saved", "gain_low", "gain_high"), percent) | {
+        "limit": duration
+    }
     quantity = "Recommended timeout"
-    headline = {"recommended": duration, "present": duration, "successes_lost": percent, "time_saved": percent}
+    headline = {
+        "recommended": duration,
+        "present": duration,
+        "successes_lost": percent,
+        "time_saved": percent,
+    }
 
     @cached_property
     def _frame(self) -> pd.DataFrame:
@@ -117,7 +142,9 @@ class Timeouts(Result):
         lost, saved = percent(self.successes_lost), percent(self.time_saved)
         effect = f"it would cost {lost} of successes and save {saved} of worker time"
         if self.recommended > self.present:
-            low, high = self._frame.loc[self._frame["limit"] == self.recommended, ["gain_low", "gain_high"]].iloc[0]
+            low, high = self._frame.loc[
+                self._frame["limit"] == self.recommended, ["gain_low", "gain_high"]
+            ].iloc[0]
             lines = [
                 f"Try raising the timeout from {old} to {new}: successes are still arriving when it strikes.",
                 f"By extrapolation, which no data can check, that is {percent(low)} to {percent(high)} more successes.",
@@ -129,7 +156,9 @@ class Timeouts(Result):
                     f"Runs outlive it, though: enforcing it would save {percent(self.time_saved)} of worker time."
                 )
         elif np.isnan(self.present) and self.time_saved < 0.01:
-            lines = [f"Runs do not overstay here. As a guard, a timeout of {new} would cost {lost} of successes."]
+            lines = [
+                f"Runs do not overstay here. As a guard, a timeout of {new} would cost {lost} of successes."
+            ]
         else:
             lines = [
                 f"Set a timeout of {new}: {effect}."
@@ -144,7 +173,9 @@ class Timeouts(Result):
         """Successes lost and worker time saved at each limit."""
         from ..display import plots
 
-        return plots.limits(self._frame, self.recommended, self.sentences()[0].split(":")[0].rstrip("."), ax)
+        return plots.limits(
+            self._frame, self.recommended, self.sentences()[0].split(":")[0].rstrip("."), ax
+        )
 
 
 def timeouts_of(cohort: Cohort, candidates: list[float] | None = None) -> Timeouts:
@@ -163,10 +194,17 @@ def timeouts_of(cohort: Cohort, candidates: list[float] | None = None) -> Timeou
         marks = [lengths.quantile(q) for q in (0.5, 0.9, 0.95, 0.99)] + [2 * recommended]
         candidates = [_rounded_up(mark) for mark in marks if mark <= np.fmin(present, np.inf)]
         candidates += [present * factor for factor in (1.5, 2, 4) if limits.cut.any()]
-    tried = np.unique([limit for limit in (*candidates, present, recommended) if not np.isnan(limit)])
+    tried = np.unique(
+        [limit for limit in (*candidates, present, recommended) if not np.isnan(limit)]
+    )
     higher, unknown = tried > present * 1.001, (np.nan, np.nan)
-    effects = {limit: unknown if high else limits.observed(limit) for limit, high in zip(tried, higher, strict=True)}
-    frame = pd.DataFrame([(x, *effects[x]) for x in tried], columns=["limit", "successes_lost", "time_saved"])
+    effects = {
+        limit: unknown if high else limits.observed(limit)
+        for limit, high in zip(tried, higher, strict=True)
+    }
+    frame = pd.DataFrame(
+        [(x, *effects[x]) for x in tried], columns=["limit", "successes_lost", "time_saved"]
+    )
     lost, saved = effects.get(recommended, unknown)
     return Timeouts(
         recommended=recommended,
@@ -180,7 +218,9 @@ def timeouts_of(cohort: Cohort, candidates: list[float] | None = None) -> Timeou
     )
 
 
-def timeouts(runs: Runs, by: str | None = None, *, limits: Iterable[Any] | None = None) -> Timeouts | Grouped[Timeouts]:
+def timeouts(
+    runs: Runs, by: str | None = None, *, limits: Iterable[Any] | None = None
+) -> Timeouts | Grouped[Timeouts]:
     """For each candidate limit, the successes lost against the worker time saved, and a recommendation.
 
     What a lower limit would do is read from the data. What a higher one would do is extrapolated from

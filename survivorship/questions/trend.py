@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..arguments import check_fraction, parse_seconds
 from ..display import text
 from ..display.text import percent
 from ..errors import InputError
 from ..estimation.sample import SUCCEEDED, split
-from ..reading.values import parse_seconds
-from ..result import SHOWN_ROWS, Grouped, Result, jsonable, ratio, share
+from ..result import SHOWN_ROWS, Grouped, Result, jsonable, ratio
 from ..runs import TIMES, Runs
 from .cohort import Cohort, answer, seconds
 
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_PERIODS = 2000
-_PERIODS = np.array([10, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, *np.multiply([1, 7, 28, 91, 364], 86400)], float)
+_PERIODS = np.array(
+    [10, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, *np.multiply([1, 7, 28, 91, 364], 86400)], float
+)
 _A_MONDAY = 4 * 86400
 
 
@@ -40,9 +42,9 @@ class Trend(Result):
     deploys: dict[str, pd.Timestamp]
     _frame: pd.DataFrame
 
-    formats = dict.fromkeys(("naive", "terminal", "started", "estimate", "low", "high", "budget_used"), percent) | {
-        "tax": text.points
-    }
+    formats = dict.fromkeys(
+        ("naive", "terminal", "started", "estimate", "low", "high", "budget_used"), percent
+    ) | {"tax": text.points}
     quantity = "Success in the latest period"
     headline = dict.fromkeys(("latest", "overall", "budget_used"), percent)
 
@@ -106,14 +108,23 @@ def trend_of(cohort: Cohort, period: float | None = None, target: float | None =
             start = np.where(np.isnan(start), seconds(cohort.column(name)), start)
     dated = np.flatnonzero(~np.isnan(start))
     undated = len(start) - len(dated)
-    notes = [f"{undated:,} runs have no time and are in no period."] if undated and len(dated) else []
+    notes = (
+        [f"{undated:,} runs have no time and are in no period."] if undated and len(dated) else []
+    )
     span = np.ptp(start[dated]) if len(dated) else 0.0
     if period is None:  # at most 30 periods, with about 50 runs or more in each
         period = float(
-            _PERIODS[min(np.searchsorted(_PERIODS, span / np.clip(len(dated) / 50, 3, 30)), len(_PERIODS) - 1)]
+            _PERIODS[
+                min(
+                    np.searchsorted(_PERIODS, span / np.clip(len(dated) / 50, 3, 30)),
+                    len(_PERIODS) - 1,
+                )
+            ]
         )
     elif period == 0 or span / period > MAX_PERIODS:
-        raise InputError(f"That period gives more than the limit of {MAX_PERIODS:,} periods. Choose a longer one.")
+        raise InputError(
+            f"That period gives more than the limit of {MAX_PERIODS:,} periods. Choose a longer one."
+        )
 
     rows, deploys = [], {}
     if as_of is not None and len(dated):
@@ -124,8 +135,17 @@ def trend_of(cohort: Cohort, period: float | None = None, target: float | None =
                 begins = pd.Timestamp(origin + (index.min() + step) * period, unit="s", tz=as_of.tz)
                 rows.append({"period": begins} | _period_row(cohort.take(dated[members])))
         if cohort.has("version"):
-            first = pd.Series(start).groupby(cohort.column("version"), observed=True).min().dropna().sort_values()
-            deploys = {label: pd.Timestamp(time, unit="s", tz=as_of.tz) for label, time in first.iloc[1:].items()}
+            first = (
+                pd.Series(start)
+                .groupby(cohort.column("version"), observed=True)
+                .min()
+                .dropna()
+                .sort_values()
+            )
+            deploys = {
+                label: pd.Timestamp(time, unit="s", tz=as_of.tz)
+                for label, time in first.iloc[1:].items()
+            }
     frame, allowed = pd.DataFrame(rows), np.nan if target is None else 1 - target
     if target is not None and rows:
         frame["budget_used"] = (1 - frame["estimate"]) / allowed
@@ -151,5 +171,5 @@ def trend(
         target: A success rate to aim for. The answer then gives the error budget used.
     """
     length = None if period is None else parse_seconds(period)
-    goal = None if target is None else share(target, "target")
+    goal = None if target is None else check_fraction(target, "target")
     return answer(runs, by, lambda cohort: trend_of(cohort, length, goal))

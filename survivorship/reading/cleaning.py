@@ -20,10 +20,16 @@ _ORDER = ("run_id", "status", "outcome", "phase", *TIMES, "duration")
 _NAT = np.iinfo(np.int64).min
 #: Seconds past everything else at which the start of a waiting run is taken to be a plan.
 PLANNED = 3600
-_LEFT_OUT = {"skipped": "skipped", "scheduled": "scheduled for later", "not runs": "totals or headers"}
+_LEFT_OUT = {
+    "skipped": "skipped",
+    "scheduled": "scheduled for later",
+    "not runs": "totals or headers",
+}
 
 
-def finish(table: pd.DataFrame, tally: Tally, origin: str, keep_rates: Mapping[str, float] | None) -> Runs:
+def finish(
+    table: pd.DataFrame, tally: Tally, origin: str, keep_rates: Mapping[str, float] | None
+) -> Runs:
     """Turn the parsed rows of a whole export into `Runs`, with the notes that say what was done."""
     for meaning, reason in _LEFT_OUT.items():
         table = tally.leave_out(table, (table["meaning"] == meaning).to_numpy(), reason)
@@ -39,20 +45,31 @@ def finish(table: pd.DataFrame, tally: Tally, origin: str, keep_rates: Mapping[s
     latest = _latest_times(table)
     stated = _ticks(table.pop("seen_at")).max(initial=_NAT) if "seen_at" in table else _NAT
     last = max(stated, latest.max(initial=_NAT))
-    if stated != _NAT and 0 < (strays := int((latest > stated + 60 * 10**6).sum())) <= max(3, len(table) // 100):
-        tally.notes.append(f"{strays:,} rows have a time after that of the export itself. They do not move as_of.")
+    if stated != _NAT and 0 < (strays := int((latest > stated + 60 * 10**6).sum())) <= max(
+        3, len(table) // 100
+    ):
+        tally.notes.append(
+            f"{strays:,} rows have a time after that of the export itself. They do not move as_of."
+        )
         last = stated
     as_of = None if last == _NAT else pd.Timestamp(np.datetime64(int(last), "us"), tz="UTC")
     if "due_at" in table:
         due = table.pop("due_at")
         if "created_at" in table:  # waiting for a schedule is not waiting in a queue
             table["created_at"] = table["created_at"].mask(
-                (due > table["created_at"]) & ~(table["started_at"] < due) & ~(table["ended_at"] < due), due
+                (due > table["created_at"])
+                & ~(table["started_at"] < due)
+                & ~(table["ended_at"] < due),
+                due,
             )
         later = ~over(table) & ~(table["started_at"] < due) & (due > (as_of or due))
         table = tally.leave_out(table, later, _LEFT_OUT["scheduled"])
     if table.empty:
-        raise InputError(" ".join([f"{origin}: there are no runs.", *tally.account(0), "Export a longer window."]))
+        raise InputError(
+            " ".join(
+                [f"{origin}: there are no runs.", *tally.account(0), "Export a longer window."]
+            )
+        )
 
     _verify(table, tally)
     _classify(table)
@@ -61,11 +78,24 @@ def finish(table: pd.DataFrame, tally: Tally, origin: str, keep_rates: Mapping[s
     doubt = 0.0
     if as_of is not None:
         table = aged(table, as_of)
-        doubt = _doubt(table, latest, tally) if stated == _NAT and len(latest) == len(table) else 0.0
+        doubt = (
+            _doubt(table, latest, tally) if stated == _NAT and len(latest) == len(table) else 0.0
+        )
     _note_gaps(table, tally)
-    others = [name for name in table if name not in _ORDER and not name.startswith("_") and table[name].notna().any()]
-    table = pd.DataFrame({name: table[name] for name in (*_ORDER, *others) if name in table}, copy=False)
-    return Runs(table, as_of, list(dict.fromkeys([*tally.account(len(table)), *tally.notes])), doubt)
+    others = [
+        name
+        for name in table
+        if name not in _ORDER and not name.startswith("_") and table[name].notna().any()
+    ]
+    table = pd.DataFrame(
+        {name: table[name] for name in (*_ORDER, *others) if name in table}, copy=False
+    )
+    return Runs(
+        table,
+        as_of,
+        list(dict.fromkeys([*tally.account(len(table)), *tally.notes])),
+        as_of_doubt=doubt,
+    )
 
 
 def _runs(table: pd.DataFrame, rows: pd.Series | np.ndarray) -> int:
@@ -113,7 +143,9 @@ def _unplan(table: pd.DataFrame, tally: Tally) -> None:
         *(_ticks(table[n]).max() for n in ("created_at", "seen_at") if n in table),
         _NAT,
     )
-    planned = waiting & (_ticks(table["started_at"]) > happened + PLANNED * 10**6) & (happened != _NAT)
+    planned = (
+        waiting & (_ticks(table["started_at"]) > happened + PLANNED * 10**6) & (happened != _NAT)
+    )
     if planned.any():
         table["started_at"] = table["started_at"].mask(planned)
         tally.notes.append(
@@ -125,7 +157,9 @@ def _check_timeouts(table: pd.DataFrame, tally: Tally) -> None:
     """A timeout that successes often outlast twice over is not enforced, or is in another unit."""
     if "timeout" in table:
         won = (table["outcome"] == "succeeded") & table["timeout"].notna()
-        if (late := _runs(table, won & (table["duration"] > 2 * table["timeout"]))) > max(0.05 * _runs(table, won), 2):
+        if (late := _runs(table, won & (table["duration"] > 2 * table["timeout"]))) > max(
+            0.05 * _runs(table, won), 2
+        ):
             del table["timeout"]
             tally.notes.append(
                 f"The timeout is ignored, since {late:,} runs succeeded after over twice as long. "
@@ -149,11 +183,20 @@ def _verify(table: pd.DataFrame, tally: Tally) -> None:
     if table["verified"].isna().all():
         tally.notes.append("The verified column is empty, so successes are taken on trust.")
         return
-    says_so = table["status"].isin([word for word in table["status"].cat.categories if plain(word) in VERIFIED])
+    says_so = table["status"].isin(
+        [word for word in table["status"].cat.categories if plain(word) in VERIFIED]
+    )
     claimed = table["meaning"].isin(["succeeded", "unverified"])
-    verified = table["verified"] = table["verified"].mask(says_so & table["verified"].isna(), True).where(claimed)
+    verified = table["verified"] = (
+        table["verified"].mask(says_so & table["verified"].isna(), True).where(claimed)
+    )
     false, waiting = (~verified).fillna(False).astype(bool), claimed & verified.isna()
-    table["meaning"] = table["meaning"].mask(claimed, "succeeded").mask(false, "failed").mask(waiting, "unverified")
+    table["meaning"] = (
+        table["meaning"]
+        .mask(claimed, "succeeded")
+        .mask(false, "failed")
+        .mask(waiting, "unverified")
+    )
     if false.any() or waiting.any():
         tally.notes.append(
             "Success means verified success: a claim that failed verification counts as failed, "
@@ -166,8 +209,12 @@ def _classify(table: pd.DataFrame) -> None:
     meaning = table.pop("meaning").cat.codes.to_numpy()
     under_way = table["started_at"].notna().to_numpy() | (table["duration"].to_numpy() > 0)
     # Some systems start the clock while a run waits, and others pause or retry a run in their queue.
-    meaning = np.where((meaning == MEANINGS.index("queued")) & under_way, MEANINGS.index("running"), meaning)
-    table["outcome"] = pd.Categorical.from_codes(np.minimum(meaning, OPEN), OUTCOMES, validate=False)
+    meaning = np.where(
+        (meaning == MEANINGS.index("queued")) & under_way, MEANINGS.index("running"), meaning
+    )
+    table["outcome"] = pd.Categorical.from_codes(
+        np.minimum(meaning, OPEN), OUTCOMES, validate=False
+    )
     phases = np.array([PHASES.index(name) if name in PHASES else -1 for name in MEANINGS], np.int8)
     table["phase"] = pd.Categorical.from_codes(phases[meaning], PHASES, validate=False)
     if (queued := meaning == MEANINGS.index("queued")).any():
@@ -181,7 +228,9 @@ def _weigh(table: pd.DataFrame, tally: Tally, keep_rates: Mapping[str, float] | 
     if not keep_rates:
         return
     if "weight" in table and table["weight"].notna().any():
-        raise InputError("The export has sampling weights already. Leave out keep_rates, or they count twice.")
+        raise InputError(
+            "The export has sampling weights already. Leave out keep_rates, or they count twice."
+        )
     weights = dict.fromkeys(OUTCOMES, 1.0)
     for outcome, rate in keep_rates.items():
         if outcome not in OUTCOMES or not isinstance(rate, Real) or not 0 < float(rate) <= 1:
@@ -191,8 +240,12 @@ def _weigh(table: pd.DataFrame, tally: Tally, keep_rates: Mapping[str, float] | 
             )
         weights[outcome] = 1 / rate
     # A sampler sees what a run claimed, before anyone has verified it.
-    claimed = (table["phase"] == "unverified") | (table["verified"].notna() if "verified" in table else False)
-    table["weight"] = np.array(list(weights.values()))[table["outcome"].mask(claimed, "succeeded").cat.codes]
+    claimed = (table["phase"] == "unverified") | (
+        table["verified"].notna() if "verified" in table else False
+    )
+    table["weight"] = np.array(list(weights.values()))[
+        table["outcome"].mask(claimed, "succeeded").cat.codes
+    ]
 
 
 def _doubt(table: pd.DataFrame, latest: np.ndarray, tally: Tally) -> float:
@@ -208,10 +261,20 @@ def _doubt(table: pd.DataFrame, latest: np.ndarray, tally: Tally) -> float:
             continue
         doubt, duration = top[0] - top[rows], table["duration"].to_numpy()
         earlier = latest / 1e6 <= top[rows]
-        lengths = duration[earlier & (table["outcome"] == "succeeded").to_numpy() & ~np.isnan(duration)]
-        if len(lengths) and gap > np.median(lengths) and (duration[live & earlier] - doubt < lengths.max()).any():
+        lengths = duration[
+            earlier & (table["outcome"] == "succeeded").to_numpy() & ~np.isnan(duration)
+        ]
+        if (
+            len(lengths)
+            and gap > np.median(lengths)
+            and (duration[live & earlier] - doubt < lengths.max()).any()
+        ):
             row = int(latest.argmax())
-            name = f"row {row + 1}" if pd.isna(table["run_id"][row]) else f"run {quoted(table['run_id'][row])}"
+            name = (
+                f"row {row + 1}"
+                if pd.isna(table["run_id"][row])
+                else f"run {quoted(table['run_id'][row])}"
+            )
             tally.notes.append(
                 f"The latest time, on {name}, is {doubt / 60:,.0f} minutes after the rest and sets as_of. "
                 "In case it is wrong, the interval covers both readings. Give as_of= to settle it."
@@ -224,11 +287,19 @@ def _note_gaps(table: pd.DataFrame, tally: Tally) -> None:
     live = (table["outcome"] == "open").to_numpy()
     untimed = table["duration"].isna().to_numpy()
     if untimed.all():
-        tally.notes.append("No run has both a start and an end, or a duration, so only counting is possible.")
+        tally.notes.append(
+            "No run has both a start and an end, or a duration, so only counting is possible."
+        )
     else:
         if ended := _runs(table, untimed & ~live):
-            tally.notes.append(f"{ended:,} ended runs have a missing or backwards time. They count in every rate.")
+            tally.notes.append(
+                f"{ended:,} ended runs have a missing or backwards time. They count in every rate."
+            )
         if ageless := _runs(table, untimed & (table["phase"] == "running").to_numpy()):
-            tally.notes.append(f"{ageless:,} running runs have no start time, so their age is unknown.")
+            tally.notes.append(
+                f"{ageless:,} running runs have no start time, so their age is unknown."
+            )
     if not live.any():
-        tally.notes.append("The export has no open runs. If it was filtered to finished ones, hung runs are missing.")
+        tally.notes.append(
+            "The export has no open runs. If it was filtered to finished ones, hung runs are missing."
+        )

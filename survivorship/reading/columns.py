@@ -26,7 +26,9 @@ MOSTLY_DISTINCT = 0.6
 _NOT_A_RUN = statuses.MEANINGS.index("not runs")
 
 
-def locate(sheet: Sheet, fields: Mapping[str, Field], named: Mapping[str, str | None]) -> dict[str, tuple[str, Column]]:
+def locate(
+    sheet: Sheet, fields: Mapping[str, Field], named: Mapping[str, str | None]
+) -> dict[str, tuple[str, Column]]:
     """Our name to the source's name and column. What the user `named` wins, and None drops a column."""
     found: dict[str, tuple[str, Column]] = {}
     for ours, source in {**fields, **named}.items():
@@ -37,7 +39,9 @@ def locate(sheet: Sheet, fields: Mapping[str, Field], named: Mapping[str, str | 
                 raise sheet.error(
                     f"the fields that give {ours} are not laid out as usual. Export them again."
                 ) from None
-        elif source is not None and (name := sheet.find([source] if ours in named else source.split())):
+        elif source is not None and (
+            name := sheet.find([source] if ours in named else source.split())
+        ):
             found[ours] = name, sheet.get(name)
         elif source is not None and ours in named:
             raise sheet.error(f"no column {quoted(source)}. {has(sheet)}")
@@ -56,7 +60,10 @@ def copied(named: Mapping[str, str | None]) -> dict[str, str | None]:
 
 def has(sheet: Sheet) -> str:
     """The sentence that lists a sheet's columns."""
-    names = ("(free text)" if statuses.MESSAGE.search(str(name)) else quoted(name) for name in sheet.headers[:25])
+    names = (
+        "(free text)" if statuses.MESSAGE.search(str(name)) else quoted(name)
+        for name in sheet.headers[:25]
+    )
     return f"The columns are: {', '.join(names) or 'none'}."
 
 
@@ -77,30 +84,53 @@ def parse(
     tally: Tally,
 ) -> pd.DataFrame:
     """The rows of `sheet`, with a `meaning` for each status and every other column in its own type."""
-    found = locate(sheet, {name: GENERIC.fields[name] for name in _ANYWHERE} | dict(system.fields), named)
+    found = locate(
+        sheet, {name: GENERIC.fields[name] for name in _ANYWHERE} | dict(system.fields), named
+    )
     if "status" not in found:
-        raise sheet.error(f"no status column. Name it with columns={{'status': ...}} (--column). {has(sheet)}")
+        raise sheet.error(
+            f"no status column. Name it with columns={{'status': ...}} (--column). {has(sheet)}"
+        )
     header, column = found.pop("status")
-    words = statuses.vocabulary({header: "not runs", **system.statuses}, mapped)  # joined files repeat their header
+    words = statuses.vocabulary(
+        {header: "not runs", **system.statuses}, mapped
+    )  # joined files repeat their header
     status = values.labels(column, fold=True)
     if system is GENERIC and "status" not in named:
         status = statuses.with_verdict(sheet, status, words, tally)
     if "run_id" in found and status.isna().any():  # a spreadsheet's closing row
-        closing = status.isna() & values.labels(found["run_id"][1], fold=True).isin(["Total", "TOTAL", "total"])
-        status = pd.Categorical(np.where(closing, "total", np.asarray(status, object))) if closing.any() else status
+        closing = status.isna() & values.labels(found["run_id"][1], fold=True).isin(
+            ["Total", "TOTAL", "total"]
+        )
+        status = (
+            pd.Categorical(np.where(closing, "total", np.asarray(status, object)))
+            if closing.any()
+            else status
+        )
     blank = sheet.blank(status.isna())
     meaning = statuses.meanings(sheet, status, words, blank)
     if (junk := meaning >= _NOT_A_RUN).any():
-        found = {ours: (name, pc.if_else(junk, None, column)) for ours, (name, column) in found.items()}
+        found = {
+            ours: (name, pc.if_else(junk, None, column)) for ours, (name, column) in found.items()
+        }
 
-    table: dict[str, Any] = {"status": status, "meaning": pd.Categorical.from_codes(meaning, statuses.MEANINGS)}
+    table: dict[str, Any] = {
+        "status": status,
+        "meaning": pd.Categorical.from_codes(meaning, statuses.MEANINGS),
+    }
     times = {ours: _with_its_date(sheet, *found.pop(ours)) for ours in _TIMES if ours in found}
     parsed = clock.read(sheet, dict(times.values()), system.utc)
     table |= {ours: parsed[name] for ours, (name, _) in times.items()}
     if system is GENERIC and "started_at" not in table and "created_at" in table:
         table["started_at"] = table.pop("created_at")
-        tally.notes.append("There is no start time, so runs are timed from their creation, queue included.")
-    timed = "started_at" in table and "ended_at" in table and not _dates_only(table["started_at"], table["ended_at"])
+        tally.notes.append(
+            "There is no start time, so runs are timed from their creation, queue included."
+        )
+    timed = (
+        "started_at" in table
+        and "ended_at" in table
+        and not _dates_only(table["started_at"], table["ended_at"])
+    )
     if (
         system is GENERIC
         and "duration" in found
@@ -110,7 +140,9 @@ def parse(
         if timed:  # a column such as `runtime` is not needed, and may be something else
             del found["duration"]
         elif unit_of(found["duration"][0]) is None:
-            tally.notes.append(f"Bare numbers in column {quoted(found['duration'][0])} were read as seconds.")
+            tally.notes.append(
+                f"Bare numbers in column {quoted(found['duration'][0])} were read as seconds."
+            )
     for ours in ("started_at", "ended_at"):
         if ours not in table:
             table[ours] = in_utc(np.full(len(sheet), np.datetime64("NaT", "us")))
@@ -120,23 +152,35 @@ def parse(
         try:
             table[ours] = _typed(sheet, ours, name, column, ours in named, tally)
         except pa.ArrowException:
-            raise sheet.error(f"column {quoted(name)} has a type that cannot be read. Convert it to text.") from None
+            raise sheet.error(
+                f"column {quoted(name)} has a type that cannot be read. Convert it to text."
+            ) from None
         except InputError as error:
-            raise InputError(f"{error} Or ignore the column with columns={{'{ours}': None}}.") from None
+            raise InputError(
+                f"{error} Or ignore the column with columns={{'{ours}': None}}."
+            ) from None
     frame = pd.DataFrame(table, copy=False)
     if system is GENERIC:
         _make_sense(frame, {ours: name for ours, (name, _) in found.items()}, timed, tally)
-    for name, bad in (("weight", frame.get("weight", 1) == 0), ("count", np.isnan(frame.get("count", 1)) & ~junk)):
+    for name, bad in (
+        ("weight", frame.get("weight", 1) == 0),
+        ("count", np.isnan(frame.get("count", 1)) & ~junk),
+    ):
         if name in frame and bad.any():
             raise sheet.error(
-                f"the {name} is {'zero' if name == 'weight' else 'blank'}. Give a number above zero.", bad.argmax()
+                f"the {name} is {'zero' if name == 'weight' else 'blank'}. Give a number above zero.",
+                bad.argmax(),
             )
     return frame[~blank].reset_index(drop=True) if blank.any() else frame
 
 
 def _with_its_date(sheet: Sheet, name: str, column: Column) -> tuple[str, Column]:
     """A column of clock times such as `start_time`, joined to its `start_date`."""
-    date = sheet.get(plain(name).removesuffix("time") + "date") if plain(name).endswith("time") else None
+    date = (
+        sheet.get(plain(name).removesuffix("time") + "date")
+        if plain(name).endswith("time")
+        else None
+    )
     if date is None or not values.shows(r"^\d\d?:\d\d", values.text(column[:1000])):
         return name, column
     days = pc.replace_substring_regex(values.text(date), r"[ T]00:00.*", "")
@@ -152,7 +196,11 @@ def _dates_only(*times: pd.Series) -> bool:
 def _make_sense(frame: pd.DataFrame, names: dict[str, str], timed: bool, tally: Tally) -> None:
     """Check what the columns of an unknown table were taken to mean."""
     # A job id that is mostly distinct names the run, and then its time tells a retry from a repeat.
-    if "run_id" not in names and "job_id" in names and frame["job_id"].nunique() > MOSTLY_DISTINCT * len(frame):
+    if (
+        "run_id" not in names
+        and "job_id" in names
+        and frame["job_id"].nunique() > MOSTLY_DISTINCT * len(frame)
+    ):
         frame["_start"] = frame["started_at"].fillna(frame["ended_at"])
         frame["run_id"] = frame["job_id"].where(frame["_start"].notna())
     single_runs = "run_id" in names or frame["started_at"].notna().any()
@@ -165,7 +213,9 @@ def _make_sense(frame: pd.DataFrame, names: dict[str, str], timed: bool, tally: 
         length = (frame["ended_at"] - frame["started_at"]).dt.total_seconds()
         ratios = (frame["duration"] / length)[length > 0].dropna()
         if len(ratios) and not 1 / 5 < ratios.median() < 5:
-            tally.notes.append(f"Column {quoted(names['duration'])} disagrees with the times, and is ignored.")
+            tally.notes.append(
+                f"Column {quoted(names['duration'])} disagrees with the times, and is ignored."
+            )
             frame["duration"] = np.nan
         frame["duration"] = frame["duration"].mask(length >= 0)
 
@@ -175,7 +225,9 @@ def _typed(sheet: Sheet, ours: str, name: str, column: Column, named: bool, tall
         return values.identifiers(column)
     if ours in ("duration", "timeout"):
         seconds = values.seconds(sheet, name, column, unit_of(name) or 1.0)
-        return np.where(seconds > 0, seconds, np.nan) if ours == "timeout" else seconds  # 0 means no limit
+        return (
+            np.where(seconds > 0, seconds, np.nan) if ours == "timeout" else seconds
+        )  # 0 means no limit
     if ours in ("attempt", "count", "weight", "cost"):
         return values.numbers(sheet, name, column, whole=ours in ("attempt", "count"))
     if ours in ("verified", "evaluator"):
@@ -183,7 +235,9 @@ def _typed(sheet: Sheet, ours: str, name: str, column: Column, named: bool, tall
     if ours == "error":
         classes, messages = statuses.error_classes(column, named)
         if messages:
-            tally.notes.append(f"Column {quoted(name)} holds messages, not error classes, so its text was not kept.")
+            tally.notes.append(
+                f"Column {quoted(name)} holds messages, not error classes, so its text was not kept."
+            )
         return classes
     if ours in GENERIC.fields or ours.startswith("_"):
         return values.labels(column, fold=ours in GENERIC.fields)

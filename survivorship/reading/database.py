@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..arguments import parse_moment
 from ..errors import InputError, quoted
-from ..runs import OPEN, TIMES, Runs, parse_moment
+from ..runs import OPEN, TIMES, Runs
 from . import queries, statuses
 from .cleaning import PLANNED, finish
 from .columns import MOSTLY_DISTINCT, locate, parse, unit_of
@@ -38,23 +39,33 @@ def summarise(
     names = {ours: name for ours, (name, _) in locate(schema, GENERIC.fields, named).items()}
     if "status" not in names:
         parse(schema, GENERIC, named, mapped, clock, tally)  # raises the usual error
-    if "status" not in named and (verdict := schema.find(statuses.VERDICTS)) not in (None, names["status"]):
+    if "status" not in named and (verdict := schema.find(statuses.VERDICTS)) not in (
+        None,
+        names["status"],
+    ):
         if table.select(verdict).distinct().limit(MAX_VERDICTS).count().execute() < MAX_VERDICTS:
             names["verdict"] = str(verdict)
         else:
             tally.notes.append(statuses.NO_VERDICTS.format(quoted(verdict)))
-    groups = [ours for ours in names if ours in _GROUPS or (ours in named and ours not in GENERIC.fields)]
+    groups = [
+        ours for ours in names if ours in _GROUPS or (ours in named and ours not in GENERIC.fields)
+    ]
     t = queries.in_seconds(table, names, groups, clock)
 
     words = _words(t, names, mapped, tally)
     latest = _latest(words)
     moment = latest if as_of is None else parse_moment(as_of, clock.timezone).timestamp()
-    t = t.mutate(over=queries.among(t, words[words["over"]]), stopped=queries.among(t, words[words["stopped"]]))
+    t = t.mutate(
+        over=queries.among(t, words[words["over"]]),
+        stopped=queries.among(t, words[words["stopped"]]),
+    )
     apart = [name for name in ("attempt", "by_workflow") if name in t.columns]
     rows_in = int(words["rows"].sum())
     if "run_id" in names:
         t = queries.without_repeats(t, ["run_id", *apart])
-    elif {"job_id", "started_at"} <= set(names) and t.job_id.nunique().execute() > MOSTLY_DISTINCT * rows_in:
+    elif {"job_id", "started_at"} <= set(
+        names
+    ) and t.job_id.nunique().execute() > MOSTLY_DISTINCT * rows_in:
         t = queries.without_repeats(t, ["job_id", "started_at", *apart])
     cells = queries.binned(t, moment, moment < latest).limit(MAX_CELLS + 1).to_pandas()
     if len(cells) > MAX_CELLS:
@@ -68,7 +79,10 @@ def summarise(
     never = cells["meaning"] >= statuses.MEANINGS.index("skipped")
     later = ~never & (cells["state"] == "later")
     account.left_out.update(
-        {"skipped or scheduled": cells["rows"][never].sum(), "after as_of": cells["rows"][later].sum()}
+        {
+            "skipped or scheduled": cells["rows"][never].sum(),
+            "after as_of": cells["rows"][later].sum(),
+        }
     )
     cells = cells[~never & ~later]
     counts = _counts(cells, groups)
@@ -79,10 +93,18 @@ def summarise(
     runs = finish(parsed, tally, ORIGIN, keep_rates)
 
     notes = [*account.account(int(cells["rows"].sum())), *runs.notes, *clock.notes()]
-    notes.append(f"The database counted the runs in bins, which moves no duration by more than {(GROWTH - 1) / 2:.1%}.")
+    notes.append(
+        f"The database counted the runs in bins, which moves no duration by more than {(GROWTH - 1) / 2:.1%}."
+    )
     if "job_id" in names:
-        notes.append("Counts cannot be clustered on job_id, so the interval takes runs to be independent.")
-    when = None if np.isnan(moment) else pd.Timestamp(round(moment * 1e6), unit="us", tz=clock.timezone or "UTC")
+        notes.append(
+            "Counts cannot be clustered on job_id, so the interval takes runs to be independent."
+        )
+    when = (
+        None
+        if np.isnan(moment)
+        else pd.Timestamp(round(moment * 1e6), unit="us", tz=clock.timezone or "UTC")
+    )
     return replace(runs, as_of=when, notes=notes, summarised=True)
 
 
@@ -91,15 +113,24 @@ def _sheet(columns: Mapping[str, Any]) -> Sheet:
     return Sheet(ORIGIN, arrays, headers=list(columns), place=lambda _: "some rows")
 
 
-def _words(t: Any, names: dict[str, str], mapped: Mapping[Any, str] | None, tally: Tally) -> pd.DataFrame:
+def _words(
+    t: Any, names: dict[str, str], mapped: Mapping[Any, str] | None, tally: Tally
+) -> pd.DataFrame:
     """One pass finds each status with its meaning, its number of rows and its latest times."""
     latest = {name: t[name].max() for name in (*TIMES, "seen_at")}
     words = t.group_by(["status", "verdict"]).aggregate(rows=t.count(), **latest).to_pandas()
     if words.empty:
         raise InputError(f"{ORIGIN}: there are no rows. Check the query's filters.")
-    vocabulary, listing = statuses.vocabulary({}, mapped), _sheet({names.get("verdict", ""): words["verdict"]})
-    words["word"] = statuses.with_verdict(listing, labels(as_array(words["status"])), vocabulary, tally)
-    words["meaning"] = statuses.meanings(listing, words["word"].array, vocabulary, np.zeros(len(words), bool))
+    vocabulary, listing = (
+        statuses.vocabulary({}, mapped),
+        _sheet({names.get("verdict", ""): words["verdict"]}),
+    )
+    words["word"] = statuses.with_verdict(
+        listing, labels(as_array(words["status"])), vocabulary, tally
+    )
+    words["meaning"] = statuses.meanings(
+        listing, words["word"].array, vocabulary, np.zeros(len(words), bool)
+    )
     words["over"] = words["meaning"] < OPEN
     words["stopped"] = words["over"] | (words["meaning"] == statuses.MEANINGS.index("unverified"))
     return words
@@ -114,14 +145,20 @@ def _latest(words: pd.DataFrame) -> float:
     facts = runs["created_at"], runs["started_at"][~waiting], runs["ended_at"][runs["stopped"]]
     happened = np.fmax.reduce([times.max() for times in facts])
     soon = runs["started_at"][waiting & ~(runs["started_at"] > happened + PLANNED)].max()
-    return float(runs["seen_at"].max() if runs["seen_at"].notna().any() else np.fmax(happened, soon))
+    return float(
+        runs["seen_at"].max() if runs["seen_at"].notna().any() else np.fmax(happened, soon)
+    )
 
 
 def _counts(cells: pd.DataFrame, groups: list[str]) -> dict[str, pd.Series]:
     """The cells as the columns of an export with durations and counts."""
     state, reopened = cells["state"], cells["state"].isin(["running", "queued"])
-    duration = GROWTH ** (cells["bin"].astype(float) + np.where(reopened | (state == "open"), 0.0, 0.5))
-    zero = (state == "zero") | ((state == "unstarted") & (cells["meaning"] == statuses.MEANINGS.index("aborted")))
+    duration = GROWTH ** (
+        cells["bin"].astype(float) + np.where(reopened | (state == "open"), 0.0, 0.5)
+    )
+    zero = (state == "zero") | (
+        (state == "unstarted") & (cells["meaning"] == statuses.MEANINGS.index("aborted"))
+    )
     return {
         "status": cells["word"].astype(object).mask(reopened, state),
         "duration": duration.mask(zero, 0.0),

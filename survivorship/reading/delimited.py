@@ -57,17 +57,28 @@ def read_delimited(data: Any, origin: str, known: Collection[str]) -> Sheet:
     def rows(errors: str = "replace") -> list[list[str]]:
         text = io.StringIO(body.to_pybytes().decode(errors=errors), newline="")
         quoting: Any = csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
-        reader = csv.reader(text, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
+        reader = csv.reader(
+            text, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
+        )
         try:
             return list(reader)
         except csv.Error as error:
             place = f"{origin}, line {top + 1 + reader.line_num}"
-            raise InputError(f"{place}: broken quoting ({error}). Is the file cut off? Export it again.") from None
+            raise InputError(
+                f"{place}: broken quoting ({error}). Is the file cut off? Export it again."
+            ) from None
 
-    table = None if unpaired or spaced else _by_arrow(body, separator, len(headers), wanted, has_quotes)
+    table = (
+        None if unpaired or spaced else _by_arrow(body, separator, len(headers), wanted, has_quotes)
+    )
     if table is None:
         grid = rows("strict")
-        if grid and data[-1:] not in b"\r\n" and "".join(grid[-1]).strip("` ") and len(grid[-1]) < len(headers):
+        if (
+            grid
+            and data[-1:] not in b"\r\n"
+            and "".join(grid[-1]).strip("` ")
+            and len(grid[-1]) < len(headers)
+        ):
             raise InputError(f"{origin}, line {top + 1 + len(grid)}: too few fields. {_CUT_OFF}")
         if bare:
             grid = [[*row[: len(headers) - 1], "|".join(row[len(headers) - 1 :])] for row in grid]
@@ -75,13 +86,21 @@ def read_delimited(data: Any, origin: str, known: Collection[str]) -> Sheet:
     else:
         sheet = Sheet(origin, dict(zip(wanted, table.columns, strict=True)), headers=headers)
         sheet.place = lambda i: f"line {top + 2 + [n for n, row in enumerate(rows()) if row][i]}"
-        sheet.empty = lambda which: map(is_empty, map([row for row in rows() if row].__getitem__, which))
-    if data[-1:] not in b"\r\n" and headers[-1] in wanted and _ends_short(sheet.columns[headers[-1]]):
+        sheet.empty = lambda which: map(
+            is_empty, map([row for row in rows() if row].__getitem__, which)
+        )
+    if (
+        data[-1:] not in b"\r\n"
+        and headers[-1] in wanted
+        and _ends_short(sheet.columns[headers[-1]])
+    ):
         raise sheet.error(f"the last value is shorter than the others. {_CUT_OFF}", len(sheet) - 1)
     return sheet
 
 
-def _by_arrow(body: pa.Buffer, separator: str, width: int, wanted: dict[str, int], quotes: bool) -> Any:
+def _by_arrow(
+    body: pa.Buffer, separator: str, width: int, wanted: dict[str, int], quotes: bool
+) -> Any:
     names = [str(i) for i in wanted.values()]
     try:
         return pyarrow.csv.read_csv(
@@ -106,7 +125,8 @@ def _ends_short(column: pa.Array | pa.ChunkedArray) -> bool:
     *others, last = column[-50:].to_pylist() or [None]
     others = [cell for cell in others if cell and re.match(r"\d{10}|\d{4}-\d\d-\d\d", cell)]
     return bool(last and others and last[0].isdigit() and last != "0") and (
-        len(last) < min(len(re.sub(r"\.\d+", "", cell)) for cell in others) and not last.endswith("Z")
+        len(last) < min(len(re.sub(r"\.\d+", "", cell)) for cell in others)
+        and not last.endswith("Z")
     )
 
 
@@ -118,7 +138,9 @@ def sheet_from_rows(grid: Sequence[Sequence[Any]], origin: str, known: Collectio
     return _below([str(cell).strip() for cell in grid[top]], grid[top + 1 :], top, origin, known)
 
 
-def _below(headers: list[str], grid: Sequence[Sequence[Any]], top: int, origin: str, known: Collection[str]) -> Sheet:
+def _below(
+    headers: list[str], grid: Sequence[Sequence[Any]], top: int, origin: str, known: Collection[str]
+) -> Sheet:
     numbers, rows = [], []
     for number, row in enumerate(grid, top + 2):
         if len(row) > len(headers) and any(cell.strip() for cell in row[len(headers) :]):

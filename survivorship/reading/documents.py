@@ -18,7 +18,15 @@ from .sheet import Sheet, dig, empty_rows, plain
 MAX_DEPTH = 100
 #: The keys under which envelopes hold their rows.
 _ROWS = (
-    *("workflow_runs", "dag_runs", "task_instances", "executions", "observations", "items", "results"),
+    *(
+        "workflow_runs",
+        "dag_runs",
+        "task_instances",
+        "executions",
+        "observations",
+        "items",
+        "results",
+    ),
     *("runs", "jobs", "calls", "records", "rows", "value", "data", "post", "patch"),
 )
 _MARKS_A_ROW = frozenset({"id", "run_id", "started_at", "ended_at", "duration", "custom_id"})
@@ -33,10 +41,18 @@ def read_json(data: Any, start: int, origin: str, known: Collection[str]) -> She
     if (table := _flat_lines(data, start)) is not None:
         columns = {name: table[name] for name in table.column_names if plain(name) in known}
         if len({plain(name) for name in columns}) == len(columns):
-            return Sheet(origin, columns, headers=table.column_names, place=_record, empty=partial(empty_rows, table))
+            return Sheet(
+                origin,
+                columns,
+                headers=table.column_names,
+                place=_record,
+                empty=partial(empty_rows, table),
+            )
     text = data[start:]
     if _depth(text) > MAX_DEPTH:
-        raise InputError(f"{origin}: nested deeper than the limit of {MAX_DEPTH} levels. Export fewer fields.")
+        raise InputError(
+            f"{origin}: nested deeper than the limit of {MAX_DEPTH} levels. Export fewer fields."
+        )
     pages: list[dict[str, Any]] = []
     documents = _documents(text.decode(), origin, data[:start].count(b"\n"))
     records = [record for document in documents for record in _unwrap(document, pages, origin)]
@@ -47,7 +63,9 @@ def read_json(data: Any, start: int, origin: str, known: Collection[str]) -> She
         place=_record,
         total=max(totals, default=0) or None,
         more=bool(pages) and all(any(dig(page, key) for key in _CURSORS) for page in pages),
-        exported_at=next((page[key] for page in pages for key in ("as_of", "exported_at") if key in page), None),
+        exported_at=next(
+            (page[key] for page in pages for key in ("as_of", "exported_at") if key in page), None
+        ),
     )
 
 
@@ -66,7 +84,10 @@ def _flat_lines(data: Any, start: int) -> pa.Table | None:
         for line in filter(bytes.strip, lines):
             for key, value in json.loads(line).items():
                 seen.setdefault(key, set()).update([] if value is None else [type(value)])
-        schema = {key: kinds[float if float in types else next(iter(types), str)] for key, types in seen.items()}
+        schema = {
+            key: kinds[float if float in types else next(iter(types), str)]
+            for key, types in seen.items()
+        }
         return pyarrow.json.read_json(
             pa.BufferReader(pa.py_buffer(data)[start:]),
             pyarrow.json.ReadOptions(block_size=2**22),
@@ -107,7 +128,9 @@ def _unwrap(value: Any, pages: list[dict[str, Any]], origin: str) -> Iterator[di
         for item in value:
             yield from _unwrap(item, pages, origin)
     elif not isinstance(value, dict):
-        raise InputError(f"{origin}: expected JSON objects, one for each row, but found {type(value).__name__}.")
+        raise InputError(
+            f"{origin}: expected JSON objects, one for each row, but found {type(value).__name__}."
+        )
     elif not _MARKS_A_ROW.isdisjoint(value):
         yield value
     elif keys := [key for key in _ROWS if isinstance(value.get(key), list)]:

@@ -47,7 +47,9 @@ def load(source: Any, known: Collection[str]) -> list[Sheet]:
             return [Sheet("the records", records=list(source))]
         return [sheet for item in source for sheet in load(item, known)]
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"Expected a path, a glob, a list of them or a DataFrame, not {type(source).__name__}.")
+        raise InputError(
+            f"Expected a path, a glob, a list of them or a DataFrame, not {type(source).__name__}."
+        )
     pattern = os.path.expanduser(source)
     paths = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
     if not paths:
@@ -65,7 +67,9 @@ def _from_file(path: Path, known: Collection[str]) -> Sheet:
             return _from_workbook(data, origin, known)
         head = data[: 2**16]
         if not head.strip(b"\xef\xbb\xbf \t\r\n"):
-            raise InputError(f"{origin}: the file is empty. Check that the export command succeeded.")
+            raise InputError(
+                f"{origin}: the file is empty. Check that the export command succeeded."
+            )
         if head.count(b"\0") > len(head) // 20:
             raise UnicodeError
         start = _JSON_START.search(head)
@@ -73,12 +77,16 @@ def _from_file(path: Path, known: Collection[str]) -> Sheet:
             return read_json(data, start.start(1), origin, known)
         return read_delimited(data, origin, known)
     except UnicodeError:
-        raise InputError(f"{origin}: this is not UTF-8 text. Save it as UTF-8, xlsx or Parquet.") from None
+        raise InputError(
+            f"{origin}: this is not UTF-8 text. Save it as UTF-8, xlsx or Parquet."
+        ) from None
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, pa.ArrowException):
         raise InputError(f"{origin}: the file is damaged or cut off. Export it again.") from None
     except OSError as error:
         cause = error.strerror or "the file is damaged"
-        raise InputError(f"{origin}: {cause}. Name a readable file, or a glob such as folder/*.json.") from None
+        raise InputError(
+            f"{origin}: {cause}. Name a readable file, or a glob such as folder/*.json."
+        ) from None
 
 
 def _first_cells(head: bytes) -> list[str]:
@@ -89,7 +97,9 @@ def _check_size(origin: str, size: int, packed: int | None = None) -> None:
     if size > MAX_BYTES:
         raise InputError(f"{origin}: larger than the limit of {MAX_BYTES // 2**30} GiB. {_SPLIT}")
     if packed is not None and size > max(_SMALL, packed * MAX_EXPANSION):
-        raise InputError(f"{origin}: unpacks past the limit of {MAX_EXPANSION} times its size. {_SPLIT}")
+        raise InputError(
+            f"{origin}: unpacks past the limit of {MAX_EXPANSION} times its size. {_SPLIT}"
+        )
 
 
 def _contents(path: Path) -> Any:
@@ -97,7 +107,11 @@ def _contents(path: Path) -> Any:
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         _check_size(path.name, size)
-        data: Any = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else file.read(MAX_BYTES + 1)
+        data: Any = (
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            if size
+            else file.read(MAX_BYTES + 1)
+        )
     _check_size(path.name, len(data))
     if data[:2] != b"\x1f\x8b":
         return data
@@ -116,7 +130,11 @@ def _from_frame(frame: pd.DataFrame, known: Collection[str]) -> Sheet:
     wanted = [name for name in frame.columns if plain(name) in known]
     if len(set(wanted)) < len(wanted):
         raise InputError("the DataFrame: two columns have the same name. Drop or rename one.")
-    holders = [i for i, name in enumerate(frame) if plain(name.split(".")[0]) in known and frame.dtypes.iloc[i] == "O"]
+    holders = [
+        i
+        for i, name in enumerate(frame)
+        if plain(name.split(".")[0]) in known and frame.dtypes.iloc[i] == "O"
+    ]
     if any(isinstance(value, dict | list) for i in holders for value in frame.iloc[:100, i]):
         rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
         return Sheet("the DataFrame", records=list(map(nested, rows)))
@@ -145,7 +163,9 @@ def _from_parquet(data: Any, origin: str, known: Collection[str]) -> Sheet:
     if any(pa.types.is_nested(kind) for kind in table.schema.types):
         return Sheet(origin, records=table.to_pylist(), empty=empty)
     columns = {
-        name: as_array(column.to_pylist()) if isinstance(column.type, pa.BaseExtensionType) else column
+        name: as_array(column.to_pylist())
+        if isinstance(column.type, pa.BaseExtensionType)
+        else column
         for name, column in zip(table.column_names, table.columns, strict=True)
     }
     return Sheet(origin, columns, headers=headers, empty=empty)
@@ -158,18 +178,31 @@ def _from_workbook(data: Any, origin: str, known: Collection[str]) -> Sheet:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         _check_size(origin, sum(member.file_size for member in archive.infolist()), len(data))
         for member in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
-            corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)', archive.open(member).read(4096))
+            corner = re.search(
+                rb'<dimension ref="\w+:([A-Z]+)(\d+)', archive.open(member).read(4096)
+            )
             if corner and (int(corner[1], 36) - 9) * int(corner[2]) > MAX_CELLS:
-                raise InputError(f"{origin}: a sheet spans more than the limit of {MAX_CELLS:,} cells. {_SPLIT}")
+                raise InputError(
+                    f"{origin}: a sheet spans more than the limit of {MAX_CELLS:,} cells. {_SPLIT}"
+                )
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of an option we do not use
-            grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+        with warnings.catch_warnings(
+            action="ignore", category=DeprecationWarning
+        ):  # of an option we do not use
+            grids = {
+                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                for name in book.sheet_names
+            }
     except CalamineError:
-        raise InputError(f"{origin}: this is not a readable xlsx workbook. Unzip it, or save it again.") from None
+        raise InputError(
+            f"{origin}: this is not a readable xlsx workbook. Unzip it, or save it again."
+        ) from None
     sheets = {name: sheet_from_rows(grid, origin, known) for name, grid in grids.items()}
     most = max(len(sheet.columns) for sheet in sheets.values())
     best = [name for name, sheet in sheets.items() if len(sheet.columns) == most]
     if len(best) > 1 and most:
-        raise InputError(f"{origin}: the sheets {best} all hold such a table. Save each as a file of its own.")
+        raise InputError(
+            f"{origin}: the sheets {best} all hold such a table. Save each as a file of its own."
+        )
     return sheets[best[0]]

@@ -9,9 +9,10 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from ..arguments import parse_moment
 from ..errors import InputError, quoted
 from ..progress import progress
-from ..runs import Runs, parse_moment
+from ..runs import Runs
 from . import traces
 from .cleaning import finish
 from .columns import copied, given, parse
@@ -64,7 +65,10 @@ def read_runs(
         origin = sheets[0].origin + (f" and {len(sheets) - 1} more" if len(sheets) > 1 else "")
         by_system = _by_system(sheets)
         del sheets  # so that each file's raw text can be freed once it is parsed
-        tables = [_read(system, by_system.pop(system), named, statuses, clock, tally) for system in list(by_system)]
+        tables = [
+            _read(system, by_system.pop(system), named, statuses, clock, tally)
+            for system in list(by_system)
+        ]
         if not tables:
             raise InputError(f"{origin}: there are no rows. Check the export's filters.")
         pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow keeps of the raw text
@@ -77,11 +81,18 @@ def read_runs(
 
 def _checked(columns: Any, *mappings: Any) -> dict[str, str | None]:
     if not all(value is None or isinstance(value, Mapping) for value in (columns, *mappings)):
-        raise InputError("columns, statuses and keep_rates are dicts, as in columns={'started_at': 'began'}.")
+        raise InputError(
+            "columns, statuses and keep_rates are dicts, as in columns={'started_at': 'began'}."
+        )
     for name in columns or {}:
         if name in ("outcome", "phase", "meaning") or str(name).startswith("_"):
-            raise InputError(f"The column name {quoted(name)} is reserved. For the outcome, name a 'status' column.")
-    return {str(ours): None if theirs is None else str(theirs) for ours, theirs in (columns or {}).items()}
+            raise InputError(
+                f"The column name {quoted(name)} is reserved. For the outcome, name a 'status' column."
+            )
+    return {
+        str(ours): None if theirs is None else str(theirs)
+        for ours, theirs in (columns or {}).items()
+    }
 
 
 def _by_system(sheets: list[Sheet]) -> dict[System, list[Sheet]]:
@@ -92,7 +103,9 @@ def _by_system(sheets: list[Sheet]) -> dict[System, list[Sheet]]:
         if traces.is_trace(sheet):
             system = _TRACES
         elif sheet.find(["latency"]) and sheet.find(["observations", "htmlPath"]):
-            raise sheet.error("a list of Langfuse traces has no statuses or ends. Export the observations.")
+            raise sheet.error(
+                "a list of Langfuse traces has no statuses or ends. Export the observations."
+            )
         elif all(name in sheet.headers for name in ("run_id", "status", "started_at")):
             system = GENERIC  # our own names win over a chance likeness to some system
         else:
@@ -114,15 +127,28 @@ def _read(
         extra = given(named)
         spans = traces.read_spans(sheets, clock, extra)
         _note_pages(system, sheets, len(spans.drop_duplicates(["trace", "span"])), tally)
-        return parse(traces.runs_from_spans(spans, tally, extra), GENERIC, copied(named), statuses, Clock(), tally)
+        return parse(
+            traces.runs_from_spans(spans, tally, extra),
+            GENERIC,
+            copied(named),
+            statuses,
+            Clock(),
+            tally,
+        )
     frames = [parse(sheet, system, named, statuses, clock, tally) for sheet in sheets]
     for sheet, frame in zip(sheets, frames, strict=True):
         if sheet.exported_at is not None:
-            frame["seen_at"] = clock.read(sheet, {"as_of": as_array([sheet.exported_at] * len(frame))})["as_of"]
+            frame["seen_at"] = clock.read(
+                sheet, {"as_of": as_array([sheet.exported_at] * len(frame))}
+            )["as_of"]
     table = joined(frames)
     tally.rows_in += len(table)
     paged = any(sheet.total for sheet in sheets) and table["run_id"].notna().all()
-    rows = table.drop_duplicates(table.columns.intersection(["run_id", "workflow"])) if paged else table
+    rows = (
+        table.drop_duplicates(table.columns.intersection(["run_id", "workflow"]))
+        if paged
+        else table
+    )
     _note_pages(system, sheets, len(rows), tally)
     if system is not GENERIC:
         tally.notes.append(f"Recognised as an export from {system.name}.")
@@ -135,6 +161,10 @@ def _note_pages(system: System, sheets: list[Sheet], rows: int, tally: Tally) ->
     if total > rows:
         tally.notes.append(f"The export is partial: {rows:,} rows of {total:,}. Export every page.")
     elif all(sheet.more for sheet in sheets):
-        tally.notes.append("The export is partial: its last page points to a next one. Export every page.")
+        tally.notes.append(
+            "The export is partial: its last page points to a next one. Export every page."
+        )
     elif not total and rows in system.page_sizes:
-        tally.notes.append(f"Exactly {rows:,} rows is a usual limit for {system.name}, so the export may be partial.")
+        tally.notes.append(
+            f"Exactly {rows:,} rows is a usual limit for {system.name}, so the export may be partial."
+        )

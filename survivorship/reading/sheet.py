@@ -73,7 +73,10 @@ def as_array(values: Any) -> pa.Array:
     except (pa.ArrowException, ValueError, TypeError, OverflowError):
         pass
     texts = (
-        None if v is None or isinstance(v, dict | list | np.ndarray) or v is pd.NA or v != v else str(v) for v in values
+        None
+        if v is None or isinstance(v, dict | list | np.ndarray) or v is pd.NA or v != v
+        else str(v)
+        for v in values
     )
     return pa.array([t and t.encode(errors="replace") for t in texts], pa.string())
 
@@ -129,7 +132,9 @@ class Sheet:
             return as_array([dig(record, name) for record in self.records])
         values = [record.get(name) for record in self.records]
         for other in set(self._spellings[plain(name)]) - {name}:
-            values = [r.get(other) if v is None else v for v, r in zip(values, self.records, strict=True)]
+            values = [
+                r.get(other) if v is None else v for v, r in zip(values, self.records, strict=True)
+            ]
         return as_array(values)
 
     def as_records(self) -> list[dict[str, Any]]:

@@ -46,16 +46,38 @@ NO_VERDICTS = "Column {} does not hold verdicts, so the status alone decides eac
 VERIFIED = {word for word in _KNOWN if word.endswith("verified") and _KNOWN[word] == "succeeded"}
 
 ERROR_CLASSES = (
-    *("request rejected", "missing context", "retrieval failure", "unsupported task", "model refusal"),
-    *("malformed output", "policy denial", "permission denial", "tool transport error", "tool semantic error"),
-    *("stale state", "approval timeout", "human rejection", "postcondition mismatch", "compensation failure"),
+    *(
+        "request rejected",
+        "missing context",
+        "retrieval failure",
+        "unsupported task",
+        "model refusal",
+    ),
+    *(
+        "malformed output",
+        "policy denial",
+        "permission denial",
+        "tool transport error",
+        "tool semantic error",
+    ),
+    *(
+        "stale state",
+        "approval timeout",
+        "human rejection",
+        "postcondition mismatch",
+        "compensation failure",
+    ),
     *("infrastructure timeout", "budget exhausted", "lost worker", "unknown"),
 )
 
 
 def vocabulary(system: Mapping[str, str | None], user: Mapping[Any, str] | None) -> dict[str, str]:
     """Plain word to meaning: the usual words, then a system's, then the user's."""
-    words = {w: meaning for w, meaning in (_KNOWN | {plain(w): m for w, m in system.items()}).items() if meaning}
+    words = {
+        w: meaning
+        for w, meaning in (_KNOWN | {plain(w): m for w, m in system.items()}).items()
+        if meaning
+    }
     for word, outcome in (user or {}).items():
         if plain(outcome) not in _KNOWN:
             raise InputError(
@@ -71,16 +93,24 @@ def _key(word: str, words: Mapping[str, str]) -> str:
     return plain(word) if plain(word) in words else plain(re.sub(r" by \d+$", "", word))
 
 
-def with_verdict(sheet: Sheet, status: pd.Categorical, words: Mapping[str, str], tally: Tally) -> pd.Categorical:
+def with_verdict(
+    sheet: Sheet, status: pd.Categorical, words: Mapping[str, str], tally: Tally
+) -> pd.Categorical:
     """Where the status is unknown or only says "over", the word from a column that holds the verdict."""
     if (name := sheet.find(VERDICTS)) is None:
         return status
-    vague = [w for w in status.categories if _key(w, words) not in words or plain(w) in _MERELY_OVER.split()]
+    vague = [
+        w
+        for w in status.categories
+        if _key(w, words) not in words or plain(w) in _MERELY_OVER.split()
+    ]
     replaced = status.isin(vague) | status.isna()
     if not replaced.any() or (verdict := labels(sheet.get(name), fold=True)).isna().all():
         return status
     if {plain(word) for word in verdict.categories} <= {"true", "false"}:
-        verdict = verdict.rename_categories(lambda word: "succeeded" if plain(word) == "true" else "failed")
+        verdict = verdict.rename_categories(
+            lambda word: "succeeded" if plain(word) == "true" else "failed"
+        )
     known = verdict.isin([word for word in verdict.categories if plain(word) in words])
     # Such a column, and `result` above all, may hold a run's output instead.
     doubtful = plain(name) == "result" or any(MESSAGE.search(word) for word in verdict.categories)
@@ -92,19 +122,27 @@ def with_verdict(sheet: Sheet, status: pd.Categorical, words: Mapping[str, str],
             f"column {quoted(name)} holds verdicts, and this one is unknown. Map it with statuses= (--status).",
             unknown.argmax(),
         )
-    return pd.Categorical(np.where(replaced, np.asarray(verdict, object), np.asarray(status, object)))
+    return pd.Categorical(
+        np.where(replaced, np.asarray(verdict, object), np.asarray(status, object))
+    )
 
 
-def meanings(sheet: Sheet, status: pd.Categorical, words: Mapping[str, str], blank: np.ndarray) -> np.ndarray:
+def meanings(
+    sheet: Sheet, status: pd.Categorical, words: Mapping[str, str], blank: np.ndarray
+) -> np.ndarray:
     """Each row's index into `MEANINGS`. `blank` marks the rows that hold nothing at all."""
     names = [*status.categories, ""]
     found = [words.get(_key(word, words)) for word in names]
-    codes = np.array([-1 if meaning is None else MEANINGS.index(meaning) for meaning in found], np.int8)
+    codes = np.array(
+        [-1 if meaning is None else MEANINGS.index(meaning) for meaning in found], np.int8
+    )
     codes = codes[status.codes]
     codes[blank] = MEANINGS.index("blank")
     if (codes < 0).any():
         unknown = [names[code] for code in pd.unique(status.codes[codes < 0])]
-        unknown = list(dict.fromkeys("(free text)" if MESSAGE.search(word) else word for word in unknown))
+        unknown = list(
+            dict.fromkeys("(free text)" if MESSAGE.search(word) else word for word in unknown)
+        )
         listed = ", ".join(quoted(word) if word else "(blank)" for word in unknown[:8])
         raise sheet.error(
             f"unknown status {listed}{f' and {len(unknown) - 8:,} more' if len(unknown) > 8 else ''}. "
@@ -123,7 +161,9 @@ def error_classes(column: Column, trusted: bool) -> tuple[pd.Categorical, bool]:
     """
     found = labels(column, fold=True)
     ours = {plain(name): name for name in ERROR_CLASSES}
-    messages = any(re.search(r"\n|.{81}" if trusted else MESSAGE, name) for name in found.categories)
+    messages = any(
+        re.search(r"\n|.{81}" if trusted else MESSAGE, name) for name in found.categories
+    )
     names = [ours.get(plain(name), "unknown" if messages else name) for name in found.categories]
     codes, merged = pd.factorize(np.array([*names, None], object))
     return pd.Categorical.from_codes(codes[found.codes], merged), messages

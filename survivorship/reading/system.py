@@ -40,12 +40,15 @@ class System:
     def matches(self, sheet: Sheet) -> bool:
         """Whether a sheet has the fields of this system, in any case: `job_id` is not Slurm's `JobID`."""
         return any(
-            all(str(sheet.find([name])).strip().lower() == name.lower() for name in sign.split()) for sign in self.signs
+            all(str(sheet.find([name])).strip().lower() == name.lower() for name in sign.split())
+            for sign in self.signs
         )
 
     def headers(self) -> set[str]:
         """The plain names of every column that this system can use."""
-        paths = " ".join([*self.signs, self.reads, *(f for f in self.fields.values() if isinstance(f, str))])
+        paths = " ".join(
+            [*self.signs, self.reads, *(f for f in self.fields.values() if isinstance(f, str))]
+        )
         return plain_names(paths.split())
 
 
@@ -65,7 +68,9 @@ UNITS = {
 
 
 def _with_endings(stems: str, endings: str) -> str:
-    return " ".join(f"{stem}_{end}".rstrip("_") for stem in stems.split() for end in endings.split("|"))
+    return " ".join(
+        f"{stem}_{end}".rstrip("_") for stem in stems.split() for end in endings.split("|")
+    )
 
 
 _TIME = "at||time|date|on|ts|timestamp|datetime|utc|at_utc|time_utc|at_ms|time_ms|ms"
@@ -76,11 +81,17 @@ GENERIC = System(
     fields={
         "run_id": "run_id id execution_id build_id request_id uuid run",
         "status": "status state run_status job_status end_state final_status conclusion outcome result",
-        "created_at": _with_endings("created submitted queued enqueued creation submit create", _TIME),
+        "created_at": _with_endings(
+            "created submitted queued enqueued creation submit create", _TIME
+        ),
         "started_at": _with_endings("started start begin began", _TIME),
-        "ended_at": _with_endings("ended end finished finish completed completion stopped stop closed", _TIME),
+        "ended_at": _with_endings(
+            "ended end finished finish completed completion stopped stop closed", _TIME
+        ),
         "seen_at": "as_of exported_at",
-        "duration": _with_endings("duration elapsed elapsed_time runtime latency wall_time", _LENGTH),
+        "duration": _with_endings(
+            "duration elapsed elapsed_time runtime latency wall_time", _LENGTH
+        ),
         "timeout": _with_endings("timeout time_limit", _LENGTH),
         "workflow": "workflow workflow_name pipeline pipeline_name job_name job job_type flow_name dag_id agent",
         "version": "version workflow_version release",

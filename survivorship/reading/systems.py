@@ -22,7 +22,9 @@ def _column(table: pd.DataFrame, name: str) -> pd.Series:
     return table[name].astype(object) if name in table else pd.Series(None, table.index, object)
 
 
-def _within_retention(table: pd.DataFrame, tally: Tally, expired: pd.Series, system: str) -> pd.DataFrame:
+def _within_retention(
+    table: pd.DataFrame, tally: Tally, expired: pd.Series, system: str
+) -> pd.DataFrame:
     """Leave out the runs from a time whose finished runs the system has already deleted."""
     spared = table["run_id"][expired & ~over(table)]
     if spared.empty or expired.all():
@@ -36,8 +38,12 @@ def _within_retention(table: pd.DataFrame, tally: Tally, expired: pd.Series, sys
 
 def _github(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     if (table["meaning"] == "aborted").any():
-        tally.notes.append("GitHub records most timeouts as cancelled, so they count as aborted here.")
-    if "attempt" in table and "created_at" in table:  # a re-run keeps the first attempt's creation time
+        tally.notes.append(
+            "GitHub records most timeouts as cancelled, so they count as aborted here."
+        )
+    if (
+        "attempt" in table and "created_at" in table
+    ):  # a re-run keeps the first attempt's creation time
         table["created_at"] = table["created_at"].mask(table["attempt"] > 1)
     if "attempt" in table and "job_id" not in table and (table["attempt"] > 1).any():
         table["job_id"] = table["run_id"]  # and its id, so a row is the latest attempt of a job
@@ -49,13 +55,19 @@ def _github(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
 
 def _airflow(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     if "_task" in table:
-        raise InputError("This Airflow export holds tasks, not runs. Export the DAG runs (docs/exports.md).")
-    tally.notes.append("Airflow records timeouts as failed, and clearing a run erases its earlier failure.")
+        raise InputError(
+            "This Airflow export holds tasks, not runs. Export the DAG runs (docs/exports.md)."
+        )
+    tally.notes.append(
+        "Airflow records timeouts as failed, and clearing a run erases its earlier failure."
+    )
     return table
 
 
 def _prefect_status(run: dict[str, Any]) -> Any:
-    name, kind = (run.get(f"state_{part}") or dig(run, f"state.{part}") for part in ("name", "type"))
+    name, kind = (
+        run.get(f"state_{part}") or dig(run, f"state.{part}") for part in ("name", "type")
+    )
     return name if name == "TimedOut" else kind
 
 
@@ -64,9 +76,15 @@ def _prefect(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
         never_ran = table["attempt"] == 0
         table["started_at"] = table["started_at"].mask(never_ran)
         table["duration"] = np.where(never_ran & over(table), 0.0, np.nan)
-        live = (table["meaning"] == "running") & (table["status"] == "RUNNING") & (table["attempt"] == 1)
+        live = (
+            (table["meaning"] == "running")
+            & (table["status"] == "RUNNING")
+            & (table["attempt"] == 1)
+        )
         so_far = pd.to_numeric(_column(table, "_so_far"), errors="coerce").where(live)
-        table["seen_at"] = table["started_at"] + pd.to_timedelta(so_far.clip(0, 1e9), unit="s").dt.as_unit("us")
+        table["seen_at"] = table["started_at"] + pd.to_timedelta(
+            so_far.clip(0, 1e9), unit="s"
+        ).dt.as_unit("us")
         table["attempt"] = table["attempt"].clip(lower=1)
         if "job_id" not in table and (table["attempt"] > 1).any():
             table["job_id"] = table["run_id"]
@@ -75,40 +93,59 @@ def _prefect(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
 
 def _temporal(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     if not {"_chain", "created_at"} <= set(table):
-        raise InputError("This Temporal export has no workflow ids or start times. Export it again.")
+        raise InputError(
+            "This Temporal export has no workflow ids or start times. Export it again."
+        )
     table["started_at"] = table["started_at"].fillna(table["created_at"])
-    table = tally.without_repeats(table, ["run_id"]).sort_values(["_chain", "created_at"], ignore_index=True)
+    table = tally.without_repeats(table, ["run_id"]).sort_values(
+        ["_chain", "created_at"], ignore_index=True
+    )
     handed_over = table["status"].astype(str).str.upper().str.contains("CONTINUED|^6$")
     continued = handed_over & (table["_chain"] == table["_chain"].shift(-1))
     chain = (~continued.shift(fill_value=False)).cumsum()
     for name in ("created_at", "started_at", "due_at"):
         table[name] = table[name].groupby(chain).transform("first")
-    table["started_at"] = table["started_at"].mask(handed_over)  # its successor is missing: open, age unknown
+    table["started_at"] = table["started_at"].mask(
+        handed_over
+    )  # its successor is missing: open, age unknown
     table = tally.leave_out(table, continued, "continued as new")
 
     # Had nothing expired, runs created well before the first close would mostly have closed before it too.
-    first_close, usual = table["ended_at"].min(), (table["ended_at"] - table["created_at"]).quantile(0.9)
-    old = table[["created_at", "ended_at"]].max().max() - first_close >= 0.9 * _DAY  # the shortest retention
+    first_close, usual = (
+        table["ended_at"].min(),
+        (table["ended_at"] - table["created_at"]).quantile(0.9),
+    )
+    old = (
+        table[["created_at", "ended_at"]].max().max() - first_close >= 0.9 * _DAY
+    )  # the shortest retention
     if old and (~over(table) & (table["created_at"] < first_close - 2 * usual - _DAY / 24)).any():
-        cut = first_close - max(usual, min(first_close - table["created_at"][table["ended_at"].idxmin()], 2 * usual))
+        cut = first_close - max(
+            usual, min(first_close - table["created_at"][table["ended_at"].idxmin()], 2 * usual)
+        )
         table = _within_retention(table, tally, table["created_at"] < cut, "Temporal")
     return table
 
 
 def _slurm(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
-    table = tally.leave_out(table, table["run_id"].str.contains(r"^[\d_+]+\.").fillna(False), "job steps")
+    table = tally.leave_out(
+        table, table["run_id"].str.contains(r"^[\d_+]+\.").fillna(False), "job steps"
+    )
     if "duration" in table:
         so_far = table["duration"].where(table["status"] == "RUNNING").clip(0, 1e9)
         table["seen_at"] = table["started_at"] + pd.to_timedelta(so_far, unit="s").dt.as_unit("us")
         table["duration"] = table["duration"].where(over(table))
     arrays = table["run_id"].str.extract(r"^(\d+)_\[([\d,:-]+)").dropna()
-    if len(arrays):  # one row stands for the waiting tasks of an array, less any that another row has
+    if len(
+        arrays
+    ):  # one row stands for the waiting tasks of an array, less any that another row has
         table["count"], seen = 1.0, set(table["run_id"].dropna())
         for row, array, tasks in arrays.drop_duplicates().itertuples():
             waiting = {f"{array}_{task}" for task in _tasks(tasks)} - seen
             table.loc[table["run_id"] == table["run_id"][row], "count"] = len(waiting)
             seen |= waiting
-    if "created_at" in table and table["run_id"].duplicated().any():  # sacct -D lists earlier attempts
+    if (
+        "created_at" in table and table["run_id"].duplicated().any()
+    ):  # sacct -D lists earlier attempts
         submits = table.groupby("run_id")["created_at"]
         table["attempt"] = submits.rank(method="dense")
         requeued = ~over(table) & (table["created_at"] < submits.transform("max"))
@@ -129,7 +166,11 @@ def _tasks(ranges: str) -> Iterator[int]:
 
 
 def _job_condition(job: dict[str, Any]) -> dict[str, Any]:
-    true = {c.get("type"): c for c in dig(job, "status.conditions") or () if str(c.get("status")) == "True"}
+    true = {
+        c.get("type"): c
+        for c in dig(job, "status.conditions") or ()
+        if str(c.get("status")) == "True"
+    }
     order = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget", "Suspended")
     return next((true[kind] for kind in order if kind in true), {})
 
@@ -138,7 +179,9 @@ def _job_status(job: dict[str, Any]) -> str:
     condition = _job_condition(job)
     if condition.get("reason") == "DeadlineExceeded":
         return "DeadlineExceeded"
-    return dig(job, "status.phase") or condition.get("type", "Pending")  # Pods and Argo's workflows have a phase
+    return dig(job, "status.phase") or condition.get(
+        "type", "Pending"
+    )  # Pods and Argo's workflows have a phase
 
 
 def _kubernetes(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
@@ -148,12 +191,16 @@ def _kubernetes(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
             "history limits more than the truth. Raise both limits, or export often and pass all the files."
         )
     table["meaning"] = table["meaning"].mask(table["status"] == "Suspended", "queued")
-    ttl = pd.to_timedelta(pd.to_numeric(_column(table, "_ttl"), errors="coerce").clip(0, 1e9), unit="s")
+    ttl = pd.to_timedelta(
+        pd.to_numeric(_column(table, "_ttl"), errors="coerce").clip(0, 1e9), unit="s"
+    )
     if ttl.notna().any() and "created_at" in table:
         latest = table[["created_at", "started_at", "ended_at"]].max().max()
         # A finished Job past its time to live shows that the files reach further back than one export.
         if not (over(table) & (latest - table["ended_at"] > 2 * ttl)).any():
-            table = _within_retention(table, tally, latest - table["created_at"] > ttl, "ttlSecondsAfterFinished")
+            table = _within_retention(
+                table, tally, latest - table["created_at"] > ttl, "ttlSecondsAfterFinished"
+            )
     return table
 
 
@@ -164,15 +211,21 @@ def _langsmith_status(run: dict[str, Any]) -> Any:
         or str(run.get("is_root")).lower() == "false"
     ):
         return "child"
-    return run.get("status") or ("error" if run.get("error") else "success" if run.get("end_time") else "pending")
+    return run.get("status") or (
+        "error" if run.get("error") else "success" if run.get("end_time") else "pending"
+    )
 
 
 def _langsmith(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     table = tally.leave_out(table, table["status"] == "child", "child runs")
     if (old := int((table["started_at"].max() - table["started_at"] > 14 * _DAY).sum())) > 0:
-        tally.notes.append(f"{old:,} runs are over 14 days old, where LangSmith may keep only chosen traces.")
+        tally.notes.append(
+            f"{old:,} runs are over 14 days old, where LangSmith may keep only chosen traces."
+        )
     if paused := int((table["status"].astype(str).str.lower() == "interrupted").sum()):
-        tally.notes.append(f"{paused:,} interrupted runs count as aborted. Change that with statuses=.")
+        tally.notes.append(
+            f"{paused:,} interrupted runs count as aborted. Change that with statuses=."
+        )
     return table
 
 
@@ -218,7 +271,12 @@ SYSTEMS = (
     ),
     System(
         "GitHub Actions",
-        signs=("conclusion updated_at", "conclusion updatedAt", "databaseId status", "conclusion head_sha"),
+        signs=(
+            "conclusion updated_at",
+            "conclusion updatedAt",
+            "databaseId status",
+            "conclusion head_sha",
+        ),
         fields={
             "run_id": "databaseId id",
             "status": lambda run: run.get("conclusion") or run.get("status"),
@@ -248,7 +306,9 @@ SYSTEMS = (
             "version": lambda run: dig((run.get("dag_versions") or [None])[-1], "version_number"),
             "_task": "task_id",
         },
-        statuses=dict.fromkeys(("up_for_retry", "up_for_reschedule", "deferred", "restarting"), "running"),
+        statuses=dict.fromkeys(
+            ("up_for_retry", "up_for_reschedule", "deferred", "restarting"), "running"
+        ),
         adjust=_airflow,
     ),
     System(
@@ -295,7 +355,10 @@ SYSTEMS = (
     ),
     System(
         "Slurm",
-        signs=tuple(f"JobID State {other}" for other in ("Submit", "ElapsedRaw", "Elapsed", "ExitCode", "Start End")),
+        signs=tuple(
+            f"JobID State {other}"
+            for other in ("Submit", "ElapsedRaw", "Elapsed", "ExitCode", "Start End")
+        ),
         fields={
             "run_id": "JobID",
             "status": "State",
@@ -326,7 +389,12 @@ SYSTEMS = (
             ),
             "timeout": "spec.activeDeadlineSeconds",
             "workflow": lambda job: next(
-                (o.get("name") for o in dig(job, "metadata.ownerReferences") or () if o.get("kind") == "CronJob"), None
+                (
+                    o.get("name")
+                    for o in dig(job, "metadata.ownerReferences") or ()
+                    if o.get("kind") == "CronJob"
+                ),
+                None,
             ),
             "_ttl": "spec.ttlSecondsAfterFinished",
         },

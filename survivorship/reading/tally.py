@@ -26,7 +26,9 @@ class Tally:
     left_out: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 
-    def leave_out(self, table: pd.DataFrame, rows: pd.Series | np.ndarray, reason: str) -> pd.DataFrame:
+    def leave_out(
+        self, table: pd.DataFrame, rows: pd.Series | np.ndarray, reason: str
+    ) -> pd.DataFrame:
         """`table` without `rows`, which are counted under `reason`."""
         if not rows.any():
             return table
@@ -43,16 +45,24 @@ class Tally:
         rank = rows.assign(over=over(rows)).sort_values(
             ["over", "ended_at", "started_at", "meaning"], ascending=False, kind="stable"
         )
-        for name in key[1:]:  # a record that leaves out what its only sibling says is not another run
+        for name in key[
+            1:
+        ]:  # a record that leaves out what its only sibling says is not another run
             siblings = rank[name].groupby(rank["run_id"])
-            rank[name] = rank[name].fillna(siblings.transform("first").where(siblings.transform("nunique") == 1))
+            rank[name] = rank[name].fillna(
+                siblings.transform("first").where(siblings.transform("nunique") == 1)
+            )
         group = rank.groupby(key, dropna=False, observed=True, sort=False).ngroup()
         losers = group.index[group.duplicated()]
         if not len(losers):
             return table
         self.repeats += len(losers)
         table = table.copy(deep=False)
-        for name in set(table) - {"ended_at", "duration", "error"}:  # a start record and an end record make one run
+        for name in set(table) - {
+            "ended_at",
+            "duration",
+            "error",
+        }:  # a start record and an end record make one run
             if rank[name].isna().any() or name in key[1:]:
                 table[name] = table[name].fillna(rank[name].groupby(group).transform("first"))
         return table.drop(losers).reset_index(drop=True)
@@ -73,8 +83,12 @@ def _maybe_repeated(ids: pd.Series) -> np.ndarray:
     Sorting a number made from each id's first and last bytes clears most rows at a fraction of the cost
     of hashing the text.
     """
-    pieces = pa.table({"id": ids}).drop_null().to_batches(2**15)  # small enough for the processor's cache
-    marks = np.concatenate([np.empty(0, np.uint64), *(_mark(piece["id"].cast(pa.large_string())) for piece in pieces)])
+    pieces = (
+        pa.table({"id": ids}).drop_null().to_batches(2**15)
+    )  # small enough for the processor's cache
+    marks = np.concatenate(
+        [np.empty(0, np.uint64), *(_mark(piece["id"].cast(pa.large_string())) for piece in pieces)]
+    )
     marks.sort()
     if (marks[1:] != marks[:-1]).all():
         return np.empty(0, int)
@@ -85,11 +99,19 @@ def _mark(ids: pa.LargeStringArray) -> np.ndarray:
     """A number for each id, equal wherever the ids are."""
     _, offsets, data = ids.buffers()
     bounds = np.frombuffer(offsets, np.int64)[ids.offset : ids.offset + len(ids) + 1]
-    padded = np.append(np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], np.zeros(8, np.uint8))
-    words = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))  # the eight bytes from each position
+    padded = np.append(
+        np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], np.zeros(8, np.uint8)
+    )
+    words = np.ndarray(
+        len(padded) - 7, "<u8", padded, strides=(1,)
+    )  # the eight bytes from each position
     start, end = bounds[:-1] - bounds[0], bounds[1:] - bounds[0]
-    spare = (8 * (8 - (end - start)).clip(0, 7)).astype(np.uint64)  # bits that belong to the next id
-    return (words[start] << spare) * np.uint64(0x9E3779B97F4A7C15) + (words[np.maximum(end - 8, start)] << spare)
+    spare = (8 * (8 - (end - start)).clip(0, 7)).astype(
+        np.uint64
+    )  # bits that belong to the next id
+    return (words[start] << spare) * np.uint64(0x9E3779B97F4A7C15) + (
+        words[np.maximum(end - 8, start)] << spare
+    )
 
 
 def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
@@ -97,9 +119,13 @@ def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
     if len(frames) == 1:
         return frames[0]
     table = pd.concat([frame.loc[:, frame.notna().any()] for frame in frames], ignore_index=True)
-    for name, kind in {name: kind for frame in frames for name, kind in frame.dtypes.items()}.items():
+    for name, kind in {
+        name: kind for frame in frames for name, kind in frame.dtypes.items()
+    }.items():
         if name not in table:
             table[name] = pd.Series(None, table.index, kind)
-        elif table[name].dtype == object or (isinstance(kind, pd.CategoricalDtype) and table[name].dtype != "category"):
+        elif table[name].dtype == object or (
+            isinstance(kind, pd.CategoricalDtype) and table[name].dtype != "category"
+        ):
             table[name] = table[name].astype(object).map(str, na_action="ignore").astype("category")
     return table

@@ -47,17 +47,29 @@ class Clock:
             if self.timezone is not None:
                 ZoneInfo(self.timezone)
         except (KeyError, ValueError, OSError, TypeError):
-            raise InputError(f"Unknown timezone {quoted(self.timezone)}. Use a name like Europe/Berlin.") from None
+            raise InputError(
+                f"Unknown timezone {quoted(self.timezone)}. Use a name like Europe/Berlin."
+            ) from None
 
-    def read(self, sheet: Sheet, columns: dict[str, Column], utc: bool = False) -> dict[str, pd.Series]:
+    def read(
+        self, sheet: Sheet, columns: dict[str, Column], utc: bool = False
+    ) -> dict[str, pd.Series]:
         """Parse the time columns of a sheet. With `utc`, the system says that no zone means UTC."""
         with ThreadPoolExecutor() as pool:  # Arrow parses without the interpreter's lock
-            parsed = dict(zip(columns, pool.map(partial(_typed, sheet), columns, columns.values()), strict=True))
+            parsed = dict(
+                zip(
+                    columns,
+                    pool.map(partial(_typed, sheet), columns, columns.values()),
+                    strict=True,
+                )
+            )
         odd = {name: text(columns[name]) for name, done in parsed.items() if done is None}
         day_first = self._order(sheet, odd) if odd else False
         times = {}
         for name, done in parsed.items():
-            values, zoned = done or _spelled(sheet, name, odd[name], day_first, self.timezone is not None)
+            values, zoned = done or _spelled(
+                sheet, name, odd[name], day_first, self.timezone is not None
+            )
             ticks = values.view(np.int64)  # NaT is the smallest integer
             real = (ticks >= EARLIEST.astype(np.int64)) & (ticks < LATEST.astype(np.int64))
             values = np.where(real, values, _NAT)
@@ -81,14 +93,19 @@ class Clock:
     def notes(self) -> list[str]:
         """What was assumed about zones."""
         if False in self.seen and not self.timezone:
-            return ["Times have no zone and were read as UTC. If the clocks changed meanwhile, give timezone=."]
+            return [
+                "Times have no zone and were read as UTC. If the clocks changed meanwhile, give timezone=."
+            ]
         return []
 
     def _order(self, sheet: Sheet, columns: dict[str, Column]) -> bool:
         """Whether dates like 03/04/2026 put the day first, as the user or any unambiguous one shows."""
         if self.day_first is not None:
             return self.day_first
-        starts = [pc.utf8_slice_codeunits(column, 0, 11).unique().drop_null() for column in columns.values()]
+        starts = [
+            pc.utf8_slice_codeunits(column, 0, 11).unique().drop_null()
+            for column in columns.values()
+        ]
         dates = [re.match(_TWO_WAYS, start) for column in starts for start in column.to_pylist()]
         pairs = [(int(date[1]), int(date[2]), int(date[3])) for date in dates if date]
         day_first, month_first = (any(pair[i] > 12 for pair in pairs) for i in (0, 1))
@@ -97,9 +114,15 @@ class Clock:
             cause = (
                 "dates put the day first in some rows and the month in others"
                 if day_first
-                else ("a date such as {:02}/{:02}/{} reads as both day-month and month-day".format(*doubtful))
+                else (
+                    "a date such as {:02}/{:02}/{} reads as both day-month and month-day".format(
+                        *doubtful
+                    )
+                )
             )
-            raise sheet.error(f"{cause}. Say which with day_first=True or False (--day-first, --month-first).")
+            raise sheet.error(
+                f"{cause}. Say which with day_first=True or False (--day-first, --month-first)."
+            )
         return day_first
 
 
@@ -127,14 +150,18 @@ def _typed(sheet: Sheet, name: str, column: Column) -> tuple[np.ndarray, np.ndar
         return _counted(sheet, name, numbers)
     else:
         zones = [True, False]
-    return next(((values, zoned) for zoned in zones if (values := _stamps(column, zoned)) is not None), None)
+    return next(
+        ((values, zoned) for zoned in zones if (values := _stamps(column, zoned)) is not None), None
+    )
 
 
 def _counted(sheet: Sheet, name: str, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Spreadsheet days, or epoch seconds, milliseconds, microseconds or nanoseconds, told apart by size."""
     numbers = np.where(numbers > 0, numbers, np.nan)
     serial = (numbers > 30_000) & (numbers < 70_000)
-    micros = numbers * np.select([numbers < 1e11, numbers < 1e14, numbers < 1e17], [1e6, 1e3, 1.0], 1e-3)
+    micros = numbers * np.select(
+        [numbers < 1e11, numbers < 1e14, numbers < 1e17], [1e6, 1e3, 1.0], 1e-3
+    )
     bad = ~serial & ((micros < 1e14) | (micros > 7e15)) & (numbers // 1e5 != 2_534_023)  # year 9999
     if bad.any():
         raise sheet.error(
@@ -142,7 +169,9 @@ def _counted(sheet: Sheet, name: str, numbers: np.ndarray) -> tuple[np.ndarray, 
             "If it is a length of time, name it with columns={'duration': ...}.",
             bad.argmax(),
         )
-    micros = np.where(serial, np.round((np.where(serial, numbers, 0) - 25_569) * 86_400e3) * 1e3, micros)
+    micros = np.where(
+        serial, np.round((np.where(serial, numbers, 0) - 25_569) * 86_400e3) * 1e3, micros
+    )
     return np.nan_to_num(micros).round().astype(np.int64).view("datetime64[us]"), ~serial
 
 
@@ -152,15 +181,23 @@ def _spelled(
     """Times in mixed or local spellings. Whatever is left after tidying goes to pandas."""
 
     def matches(pattern: str) -> np.ndarray:
-        return pc.match_substring_regex(column, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+        return (
+            pc.match_substring_regex(column, pattern)
+            .fill_null(False)
+            .to_numpy(zero_copy_only=False)
+        )
 
-    blank = pc.or_(pc.is_in(pc.utf8_lower(column), pa.array(NO_VALUE)), pc.starts_with(column, "000"))
+    blank = pc.or_(
+        pc.is_in(pc.utf8_lower(column), pa.array(NO_VALUE)), pc.starts_with(column, "000")
+    )
     original = column = pc.if_else(blank, None, column)
     short = pc.replace_substring_regex(column, *_TIDY[0]) if matches(r"\.\d{7}").any() else column
     if done := _typed(sheet, name, short):
         return done
     column = pc.replace_substring_regex(column, r"^(\d\d?[/.-]\d\d?[/.-])(\d\d)\b", r"\120\2")
-    column = pc.replace_substring_regex(column, _TWO_WAYS + ",?", r"\3-\2-\1" if day_first else r"\3-\1-\2")
+    column = pc.replace_substring_regex(
+        column, _TWO_WAYS + ",?", r"\3-\2-\1" if day_first else r"\3-\1-\2"
+    )
     for pattern, replacement in _TIDY:
         column = pc.replace_substring_regex(column, pattern, replacement)
     if zone_given:
@@ -172,7 +209,11 @@ def _spelled(
     epochs, has_zone = _counted(sheet, name, digits.to_numpy(zero_copy_only=False))
     values[counted] = epochs[counted]
     # Without a year pandas would assume today, and it would ignore a zone name such as CEST.
-    dated = matches(r"\d{4}|\d-[A-Za-z]{3}-\d\d") & ~counted & ~matches(r"\d.* [A-Z]{1,3}[A-Z]T\b|^\d{4}-\d\d?$")
+    dated = (
+        matches(r"\d{4}|\d-[A-Za-z]{3}-\d\d")
+        & ~counted
+        & ~matches(r"\d.* [A-Z]{1,3}[A-Z]T\b|^\d{4}-\d\d?$")
+    )
     for rows, zone in ((dated & zoned, True), (dated & ~zoned, False)):
         stamps = _stamps(column.filter(rows), zone)
         values[rows] = _by_pandas(column.filter(rows).to_pandas()) if stamps is None else stamps

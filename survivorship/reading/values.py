@@ -5,24 +5,42 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable
-from datetime import timedelta
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..errors import InputError, quoted
+from ..arguments import spelled_seconds
+from ..errors import quoted
 from .sheet import Sheet, plain
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
-NO_VALUE = ("", "-", "--", "—", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "nil", "\\n", "unknown")
+NO_VALUE = (
+    "",
+    "-",
+    "--",
+    "—",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "nat",
+    "<na>",
+    "null",
+    "none",
+    "nil",
+    "\\n",
+    "unknown",
+)
 NO_ID = ("", "-", "NA", "N/A", "nan", "NaN", "null", "NULL", "None")
 _NO_LIMIT = ("unlimited", "partition_limit", "invalid", "infinite", "infinity", "inf", "never")
 _YES = ("true", "yes", "y", "t", "1", "pass", "passed", "verified", "wahr", "vrai")
 _NO = ("false", "no", "n", "f", "0", "fail", "failed", "falsch", "faux")
-ANSWERS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0) | {"pending": np.nan, "awaiting": np.nan}
+ANSWERS = (
+    dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0) | {"pending": np.nan, "awaiting": np.nan}
+)
 #: A number in which a mark can only be the decimal one.
 _DECIMAL = r"^[$€£]?(0{0}\d+|\d{{4,}}{0}\d+|\d+{0}(\d\d?|\d{{4,}})|\d{{1,3}}([., ]\d{{3}})+{0}\d\d?) ?[$€£]?$"
 _CLOCK = re.compile(r"(?:(\d+)(?:-| days?,? ))?(?:(\d+):)?(\d+):(\d+(?:\.\d+)?)")
@@ -30,7 +48,9 @@ _CLOCK = re.compile(r"(?:(\d+)(?:-| days?,? ))?(?:(\d+):)?(\d+):(\d+(?:\.\d+)?)"
 
 def text(column: Column) -> Column:
     """Any column as trimmed text."""
-    if pa.types.is_floating(column.type):  # a spreadsheet's 49621857359.0 is an id, not 4.9621857359e+10
+    if pa.types.is_floating(
+        column.type
+    ):  # a spreadsheet's 49621857359.0 is an id, not 4.9621857359e+10
         whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
         digits = pc.if_else(whole, column, 0).cast(pa.int64()).cast(pa.string())
         return pc.if_else(whole, digits, column.cast(pa.string()))
@@ -44,7 +64,9 @@ def identifiers(column: Column) -> pd.arrays.ArrowStringArray:
         ids = pc.if_else(pc.is_in(ids, pa.array(NO_ID)), None, ids)
     # In one piece, because picking a few rows from many pieces joins them all each time.
     return pd.arrays.ArrowStringArray(
-        pa.chunked_array([ids] if isinstance(ids, pa.Array) else ids).cast(pa.large_string()).combine_chunks()
+        pa.chunked_array([ids] if isinstance(ids, pa.Array) else ids)
+        .cast(pa.large_string())
+        .combine_chunks()
     )
 
 
@@ -66,7 +88,11 @@ def labels(column: Column, fold: bool = False) -> pd.Categorical:
     """
     codes, words = distinct(column)
     words = [unicodedata.normalize("NFC", word) for word in words]
-    keys = [unicodedata.normalize("NFKC", word).casefold().removesuffix(".") for word in words] if fold else words
+    keys = (
+        [unicodedata.normalize("NFKC", word).casefold().removesuffix(".") for word in words]
+        if fold
+        else words
+    )
     if fold and len(set(keys)) < len(set(words)):
         uses = np.bincount(codes, minlength=len(words))
         usual = {key: word for _, word, key in sorted(zip(uses, words, keys, strict=True))}
@@ -76,14 +102,18 @@ def labels(column: Column, fold: bool = False) -> pd.Categorical:
     return pd.Categorical.from_codes(merged.take(codes), names, validate=False)
 
 
-def _each_distinct(sheet: Sheet, name: str, column: Column, parse: Callable[[str], float], kind: str) -> np.ndarray:
+def _each_distinct(
+    sheet: Sheet, name: str, column: Column, parse: Callable[[str], float], kind: str
+) -> np.ndarray:
     codes, words = distinct(column)
     values = np.full(len(words), np.nan)
     for i, word in enumerate(words):
         try:
             values[i] = np.nan if word.casefold() in NO_VALUE else parse(word)
         except (ValueError, KeyError, OverflowError):
-            raise sheet.error(f"{quoted(word)} in column {quoted(name)} {kind}", np.argmax(codes == i)) from None
+            raise sheet.error(
+                f"{quoted(word)} in column {quoted(name)} {kind}", np.argmax(codes == i)
+            ) from None
     return values[codes]
 
 
@@ -92,7 +122,9 @@ def floats(column: Column) -> np.ndarray | None:
     if pa.types.is_boolean(column.type):
         return None
     try:
-        column[:200].cast(pa.float64(), safe=False)  # a cast that fails is slow, so try a few rows first
+        column[:200].cast(
+            pa.float64(), safe=False
+        )  # a cast that fails is slow, so try a few rows first
         return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except pa.ArrowException:
         return None
@@ -110,21 +142,33 @@ def shows(pattern: str, *columns: Column) -> bool:
 
 def _points_group_digits(sheet: Sheet, column: Column, whole: bool) -> bool:
     """Whether `1.800` here is eighteen hundred: in a count, or in a file with decimal commas."""
-    doubtful = shows(r"^[1-9]\d{0,2}(\.\d{3})+$", column) and not shows(_DECIMAL.format(r"\."), column)
+    doubtful = shows(r"^[1-9]\d{0,2}(\.\d{3})+$", column) and not shows(
+        _DECIMAL.format(r"\."), column
+    )
     if whole and doubtful and not shows(r"^\d+$|\.\d*[1-9]", column):
         raise sheet.error("counts such as 2.000 read two ways. Write them with no point.")
     return doubtful and (whole or shows(_DECIMAL.format(","), *sheet.columns.values()))
 
 
 def _plain_floats(sheet: Sheet, column: Column, whole: bool = False) -> np.ndarray | None:
-    return None if pa.types.is_temporal(column.type) or _points_group_digits(sheet, column, whole) else floats(column)
+    return (
+        None
+        if pa.types.is_temporal(column.type) or _points_group_digits(sheet, column, whole)
+        else floats(column)
+    )
 
 
 def _number_parser(sheet: Sheet, column: Column, whole: bool) -> Callable[[str], float]:
     """A parser that takes the decimal mark from the values that show it, and refuses `1,234` if none does."""
     own = [shows(_DECIMAL.format(mark), column) for mark in (",", r"\.")]
-    comma, point = own if any(own) else [shows(_DECIMAL.format(mark), *sheet.columns.values()) for mark in (",", r"\.")]
-    comma = (comma and not point and not whole) or own[0] or _points_group_digits(sheet, column, whole)
+    comma, point = (
+        own
+        if any(own)
+        else [shows(_DECIMAL.format(mark), *sheet.columns.values()) for mark in (",", r"\.")]
+    )
+    comma = (
+        (comma and not point and not whole) or own[0] or _points_group_digits(sheet, column, whole)
+    )
     settled = point or whole or shows(r",\d{3},", column)
 
     def parse(word: str) -> float:
@@ -148,26 +192,25 @@ def numbers(sheet: Sheet, name: str, column: Column, whole: bool = False) -> np.
     bad = (values < 0) | (values > 1e15) | (whole & (values > np.floor(values)))
     if bad.any():
         kind = "a whole number" if whole else "a number"
-        raise sheet.error(f"column {quoted(name)} needs {kind} from 0 up, not {values[bad][0]:g}.", bad.argmax())
+        raise sheet.error(
+            f"column {quoted(name)} needs {kind} from 0 up, not {values[bad][0]:g}.", bad.argmax()
+        )
     return values
 
 
 def _spelled_seconds(word: str) -> float:
     if word.casefold() in _NO_LIMIT:
         return np.nan
-    if clock := _CLOCK.fullmatch(word):
-        return float(np.dot([float(part or 0) for part in clock.groups()], [86400, 3600, 60, 1]))
-    if not re.search(r"\d\s*[a-zµ]", word.casefold()):
-        raise ValueError
-    word = word.upper() if word[0] in "Pp" else re.sub(r"(?<=[a-z]{2})s\b", "", word.casefold()).replace("d", "D")
-    return pd.to_timedelta([word.replace("seconD", "s")])[0] / np.timedelta64(1, "s")
+    return spelled_seconds(word)
 
 
 def seconds(sheet: Sheet, name: str, column: Column, unit: float = 1.0) -> np.ndarray:
     """Lengths of time in seconds, from numbers of `unit` seconds, `1-02:03:04`, `90s` or `PT90S`."""
     if pa.types.is_interval(column.type):
         spans = column.to_pylist()
-        return np.array([x and 86400 * (30 * x.months + x.days) + x.nanoseconds / 1e9 for x in spans], float)
+        return np.array(
+            [x and 86400 * (30 * x.months + x.days) + x.nanoseconds / 1e9 for x in spans], float
+        )
     if pa.types.is_duration(column.type):
         return column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
     values = _plain_floats(sheet, column)
@@ -180,20 +223,6 @@ def seconds(sheet: Sheet, name: str, column: Column, unit: float = 1.0) -> np.nd
         kind = "is not a length of time, or reads two ways. Write it like 90.5, 90s or 00:01:30."
         values, unit = _each_distinct(sheet, name, column, parse, kind), 1.0
     return np.where(np.abs(values * unit) < 1e11, values * unit, np.nan)
-
-
-def parse_seconds(value: Any) -> float:
-    """An argument such as `"30min"`, a timedelta or a number of seconds, in seconds."""
-    try:
-        if isinstance(value, timedelta | np.timedelta64):
-            length = pd.Timedelta(value).total_seconds()
-        else:
-            length = _spelled_seconds(value.strip()) if re.search(r"[:a-df-zA-Z]", str(value)) else float(value)
-    except (ValueError, TypeError, AttributeError, OverflowError):
-        length = np.nan
-    if not length >= 0:
-        raise InputError(f"{quoted(value)} is not a length of time. Write it like '30min', '2h' or 90 (seconds).")
-    return length
 
 
 def answers(sheet: Sheet, name: str, column: Column) -> pd.arrays.BooleanArray:

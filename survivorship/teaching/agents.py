@@ -37,7 +37,12 @@ def simulate_agents(jobs: int = 2000, hours: float = 48.0, seed: int = 0) -> pd.
                 "job_id": f"job-{job:04}",
                 "attempt": attempt,
             }
-            row |= {"status": "running", "started_at": clock, "workflow": workflow, "locale": locale}
+            row |= {
+                "status": "running",
+                "started_at": clock,
+                "workflow": workflow,
+                "locale": locale,
+            }
             rows.append(row)
             clock += length
             if luck < HANG or clock > 0:
@@ -56,7 +61,9 @@ def simulate_agents(jobs: int = 2000, hours: float = 48.0, seed: int = 0) -> pd.
                     if clock < -1800
                     else {"status": "completed_awaiting_verification"}
                 )
-                row["evaluator"] = rng.random() < (0.97 if true else 0.6) if rng.random() < 0.25 else None
+                row["evaluator"] = (
+                    rng.random() < (0.97 if true else 0.6) if rng.random() < 0.25 else None
+                )
                 break
             cause = rng.choice(list(_CAUSES), p=[share for share, _ in _CAUSES.values()])
             row |= {"status": _CAUSES[cause][1], "error": cause}

@@ -14,5 +14,7 @@ def example(name: str) -> Path:
     files = sorted(path for path in (HOME / "data").iterdir() if path.suffix not in ("", ".md"))
     paths = {path.name.split(".")[0]: path for path in files}
     if name not in paths:
-        raise InputError(f"No bundled data set is called {quoted(name)}. Choose from: {', '.join(paths)}.")
+        raise InputError(
+            f"No bundled data set is called {quoted(name)}. Choose from: {', '.join(paths)}."
+        )
     return paths[name]

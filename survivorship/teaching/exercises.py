@@ -38,7 +38,11 @@ class Exercise:
             return f"Not yet. Give {'a word in quotes' if word else 'one number'}, not a {type(given).__name__}."
         if self._same(given, self.answer):
             return f"Right. {self.why}"
-        if isinstance(given, int | float) and abs(given) > 1 and self._same(given / 100, self.answer):
+        if (
+            isinstance(given, int | float)
+            and abs(given) > 1
+            and self._same(given / 100, self.answer)
+        ):
             return "Nearly. Give a fraction, such as 0.5 for 50%."
         known = (advice for mistake, advice in self.mistakes.items() if self._same(given, mistake))
         return f"Not yet. {next(known, self.nudge)}"
@@ -50,7 +54,10 @@ def _own_gap(runs: Runs) -> Exercise:
         rate.best_case - rate.started,
         "That is the share of runs that are open, and the most that any treatment of them can matter.",
         "Subtract the started rate from the best case.",
-        {rate.started - rate.best_case: "Subtract the other way round.", rate.tax: "That is the tax."},
+        {
+            rate.started - rate.best_case: "Subtract the other way round.",
+            rate.tax: "That is the tax.",
+        },
         0.001,
     )
 
@@ -62,14 +69,22 @@ def _mystery_rate(case: Mystery) -> Exercise:
 
 
 def _mystery_culprit(case: Mystery) -> Exercise:
-    columns = dict.fromkeys(("workflow", "region", "version"), "That is a column. Name one of its labels.")
-    nudge = "Slice by each column, and look for the label whose interval lies well below the others."
+    columns = dict.fromkeys(
+        ("workflow", "region", "version"), "That is a column. Name one of its labels."
+    )
+    nudge = (
+        "Slice by each column, and look for the label whose interval lies well below the others."
+    )
     return Exercise(case.culprit, "The fault was planted there.", nudge, columns)
 
 
 def _mystery_fault(case: Mystery) -> Exercise:
-    others = dict.fromkeys(OUTCOMES, "That outcome is no more common in the culprit than in the other runs.")
-    return Exercise(case.fault, "That is the planted fault.", f"Choose from: {', '.join(OUTCOMES[1:])}.", others)
+    others = dict.fromkeys(
+        OUTCOMES, "That outcome is no more common in the culprit than in the other runs."
+    )
+    return Exercise(
+        case.fault, "That is the planted fault.", f"Choose from: {', '.join(OUTCOMES[1:])}.", others
+    )
 
 
 EXERCISES: dict[str, Exercise | Callable[[Any], Exercise]] = {
@@ -86,7 +101,10 @@ EXERCISES: dict[str, Exercise | Callable[[Any], Exercise]] = {
         0.584,
         "The same survivors, and a far deadlier hit. Only the count of those that left could tell you.",
         "Call hit_survival with the new number of planes and the same list.",
-        {0.851: "That is for 400 planes.", 380 / 500: "That is the share that returned, unhit ones too."},
+        {
+            0.851: "That is for 400 planes.",
+            380 / 500: "That is the share that returned, unhit ones too.",
+        },
     ),
     "2.1": Exercise(
         1.0,
@@ -128,7 +146,9 @@ EXERCISES: dict[str, Exercise | Callable[[Any], Exercise]] = {
         "shorter",
         "The fresher the export, the more of its slow runs are still open.",
         'Answer "shorter", "longer" or "same".',
-        dict.fromkeys(("longer", "same"), "In a younger export, how long can a finished run have taken?"),
+        dict.fromkeys(
+            ("longer", "same"), "In a younger export, how long can a finished run have taken?"
+        ),
     ),
     "4.2": Exercise(
         0.025,
@@ -165,13 +185,19 @@ EXERCISES: dict[str, Exercise | Callable[[Any], Exercise]] = {
         4096 + 8192 + 10_000,
         "More than twice what one call with a high cap would have cost.",
         "A stopped call costs its whole cap, and the last costs what it needs.",
-        {10_000: "The stopped calls are paid for too.", 28_672: "The last call ends before its cap."},
+        {
+            10_000: "The stopped calls are paid for too.",
+            28_672: "The last call ends before its cap.",
+        },
     ),
     "7.1": Exercise(
         9 / 19,
         "A service at 90% reads as 47%, with nothing wrong but the sampler.",
         "Of 100 runs, how many successes and how many others are kept?",
-        {0.9: "That is the truth, which needs weights.", 0.09: "Divide by the runs kept, not by all."},
+        {
+            0.9: "That is the truth, which needs weights.",
+            0.09: "Divide by the runs kept, not by all.",
+        },
     ),
     "7.2": Exercise(
         "no",
@@ -183,7 +209,10 @@ EXERCISES: dict[str, Exercise | Callable[[Any], Exercise]] = {
         "creation",
         "Every run has a creation time, whatever becomes of it.",
         'Answer "creation", "start" or "end".',
-        {"end": "A hung run has no end time.", "start": "A run that never left the queue has no start time."},
+        {
+            "end": "A hung run has no end time.",
+            "start": "A run that never left the queue has no start time.",
+        },
     ),
     "8.2": lambda runs: Exercise(
         rate_of(Cohort.of(runs)).started,
@@ -200,6 +229,8 @@ EXERCISES: dict[str, Exercise | Callable[[Any], Exercise]] = {
 def check(name: str, answer: Any, about: Any = None) -> None:
     """Print whether `answer` solves an exercise. `about` is the export or mystery that it depends on."""
     if name not in EXERCISES:
-        raise InputError(f"There is no exercise {quoted(name)}. Choose from: {', '.join(EXERCISES)}.")
+        raise InputError(
+            f"There is no exercise {quoted(name)}. Choose from: {', '.join(EXERCISES)}."
+        )
     exercise = EXERCISES[name]
     print((exercise if isinstance(exercise, Exercise) else exercise(about)).reply(answer))

@@ -26,7 +26,9 @@ def squares(counts: Mapping[str, int], title: str) -> Axes:
     first = 0
     for outcome, colour in COLOURS.items():
         x, y = np.divmod(np.arange(first, first := first + counts[outcome]), 5)
-        ax.bar(x, 0.84, 0.84, y, color=colour, label=f"{counts[outcome]} {outcome.replace('_', ' ')}")
+        ax.bar(
+            x, 0.84, 0.84, y, color=colour, label=f"{counts[outcome]} {outcome.replace('_', ' ')}"
+        )
     columns, rest = divmod(counts["succeeded"] + counts["failed"], 5)
     frame = np.array([0, 0, columns, columns, columns + bool(rest), columns + bool(rest), 0]) - 0.5
     ax.plot(frame, np.array([0, 5, 5, rest, rest, 0, 0]) - 0.08, color=INK, lw=2)
@@ -47,7 +49,14 @@ def bars(
     write: text.Format = text.percent,
 ) -> Axes:
     """Answers side by side, with a line at the `truth`. Any label with "estimate" in it is in colour."""
-    ax = plots.groups(pd.DataFrame({ylabel: list(values), "x": list(values.values())}), "x", xlabel, write, None, title)
+    ax = plots.groups(
+        pd.DataFrame({ylabel: list(values), "x": list(values.values())}),
+        "x",
+        xlabel,
+        write,
+        None,
+        title,
+    )
     for bar, label in zip(ax.patches, values, strict=True):
         bar.set_color(OURS if "estimate" in label else COLOURS["open"])
     if truth is not None:
@@ -58,12 +67,22 @@ def bars(
     return ax
 
 
-def lines(shares: pd.DataFrame, title: str, xlabel: str, ylabel: str = "Share of runs that succeed") -> Axes:
+def lines(
+    shares: pd.DataFrame, title: str, xlabel: str, ylabel: str = "Share of runs that succeed"
+) -> Axes:
     """A line for each column, across the labels of the rows."""
     ax = style.axes(None, title, xlabel, ylabel, 3.6)
     for name, column in shares.items():
         colour, dashes = _LOOKS.get(name, (OURS, "-"))
-        ax.plot(list(shares.index), column.to_numpy(), dashes, color=colour, marker="o", ms=4, label=name)
+        ax.plot(
+            list(shares.index),
+            column.to_numpy(),
+            dashes,
+            color=colour,
+            marker="o",
+            ms=4,
+            label=name,
+        )
     style.percent_axis(ax.yaxis)
     if len(shares.columns) > 1:
         style.legend(ax, columns=5)

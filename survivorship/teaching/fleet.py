@@ -81,7 +81,9 @@ def simulate(
     along = np.sort(rng.random(runs))
     along = along if ramp == 1 else np.log1p(along * (ramp - 1)) / np.log(ramp)
     created = (along - 1) * hours * 3600
-    traffic = np.cumsum([kind.traffic[0] + (kind.traffic[1] - kind.traffic[0]) * along for kind in kinds], axis=0)
+    traffic = np.cumsum(
+        [kind.traffic[0] + (kind.traffic[1] - kind.traffic[0]) * along for kind in kinds], axis=0
+    )
     which = (rng.random(runs) * traffic[-1] > traffic).sum(axis=0)
     new = created >= (np.inf if deploy is None else -deploy * 3600)
     variants = [*kinds, *(replace(kind, **(after or {})) for kind in kinds)]  # type: ignore[arg-type]
@@ -105,15 +107,25 @@ def simulate(
 
     status = np.where(started + length <= 0, outcome, np.where(started <= 0, 4, 5))
     export = {
-        "run_id": np.char.add("run-", np.char.zfill(np.arange(1, runs + 1).astype(str), len(str(runs)))),
+        "run_id": np.char.add(
+            "run-", np.char.zfill(np.arange(1, runs + 1).astype(str), len(str(runs)))
+        ),
         "status": np.array([*OUTCOMES[:4], "running", "queued"], object)[status],
         "created_at": times(created) if queue else None,
         "started_at": times(started),
         "ended_at": times(started + length),
         "workflow": each("name").astype(object) if len(kinds) > 1 else None,
         "version": None if deploy is None else np.array(["v1", "v2"], object)[new * 1],
-        "timeout": np.where(np.isinf(timeout), np.nan, timeout) if np.isfinite(timeout).any() else None,
+        "timeout": np.where(np.isinf(timeout), np.nan, timeout)
+        if np.isfinite(timeout).any()
+        else None,
         "exported_at": AS_OF,
     }
-    fate = pd.DataFrame({"outcome": np.array(OUTCOMES, object)[outcome], "duration": length, "needed": needed})
-    return Fleet(pd.DataFrame({k: v for k, v in export.items() if v is not None}), fate, float(each("truth").mean()))
+    fate = pd.DataFrame(
+        {"outcome": np.array(OUTCOMES, object)[outcome], "duration": length, "needed": needed}
+    )
+    return Fleet(
+        pd.DataFrame({k: v for k, v in export.items() if v is not None}),
+        fate,
+        float(each("truth").mean()),
+    )

@@ -56,7 +56,9 @@ def write_course(folder: Path, solutions: bool) -> str:
                 kept += 1
     except OSError as error:
         cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
-        raise InputError(f"{error.filename or folder} cannot be written: {cause}. Choose another folder.") from None
+        raise InputError(
+            f"{error.filename or folder} cannot be written: {cause}. Choose another folder."
+        ) from None
     if kept == len(files):
         return f"Wrote nothing: {folder} already has all {kept} files. For a fresh copy, choose another folder."
     copy = "instructor's" if solutions else "learner's"

@@ -34,7 +34,10 @@ def mystery(seed: int) -> Mystery:
     if not isinstance(seed, int) or seed < 0:
         raise InputError(f"The seed must be a whole number from 0 up, not {quoted(seed)}.")
     rng = np.random.default_rng([seed, 1])
-    fault, size = str(rng.choice(["failed", "timed_out", "aborted", "open"])), rng.uniform(0.15, 0.3)
+    fault, size = (
+        str(rng.choice(["failed", "timed_out", "aborted", "open"])),
+        rng.uniform(0.15, 0.3),
+    )
 
     def broken(kind: Workload) -> Workload:
         if fault == "timed_out":
@@ -47,9 +50,13 @@ def mystery(seed: int) -> Mystery:
         simulate(6000, 12, kinds, ramp=12, deploy=4, seed=seed)
         for kinds in (_HEALTHY, [broken(kind) for kind in _HEALTHY])
     )
-    labels = well.export[["workflow", "version"]].assign(region=rng.choice(_REGIONS, len(well.export)))
+    labels = well.export[["workflow", "version"]].assign(
+        region=rng.choice(_REGIONS, len(well.export))
+    )
     culprit = str(rng.choice([*(kind.name for kind in _HEALTHY), *_REGIONS, "v2", "v2"]))
     hit = labels.eq(culprit).any(axis=1)
-    export = pd.concat([well.export[~hit], ill.export[hit]]).sort_index().assign(region=labels["region"])
+    export = (
+        pd.concat([well.export[~hit], ill.export[hit]]).sort_index().assign(region=labels["region"])
+    )
     fate = well.fate["outcome"].mask(hit, ill.fate["outcome"])
     return Mystery(export, float((fate == "succeeded").mean()), culprit, fault)

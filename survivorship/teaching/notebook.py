@@ -15,7 +15,9 @@ from matplotlib.axes import Axes
 
 def _png(ax: Axes) -> bytes:
     png, figure = io.BytesIO(), pyplot.figure(ax.figure)
-    with warnings.catch_warnings(action="ignore"):  # a user's label may need a glyph that the font lacks
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # a user's label may need a glyph that the font lacks
         figure.savefig(png, format="png", dpi=110, facecolor="white", metadata={"Software": None})
     pyplot.close(figure)
     return png.getvalue()
@@ -46,4 +48,7 @@ def slider(draw: Callable[[Any], Axes], label: str, options: Mapping[str, Any]) 
     control.observe(lambda change: setattr(picture, "value", _png(draw(change["new"]))), "value")
     # The widget's own text would list its state, which is of no use to someone who only reads.
     view = ipywidgets.VBox([control, picture])._repr_mimebundle_()
-    display(view | {"text/plain": f"Run this cell in JupyterLab for a slider: {label.lower()}."}, raw=True)
+    display(
+        view | {"text/plain": f"Run this cell in JupyterLab for a slider: {label.lower()}."},
+        raw=True,
+    )

@@ -32,23 +32,40 @@ def fly(planes: int, survival: Mapping[str, float], seed: int = 0) -> pd.DataFra
     for name, outline in _SHAPES:
         part[Path(outline).contains_points(points)] = name
     hits = pd.DataFrame(points, columns=["x", "y"]).assign(part=part).dropna().head(planes)
-    return hits.assign(returned=rng.random(planes) < hits["part"].map(survival)).reset_index(drop=True)
+    return hits.assign(returned=rng.random(planes) < hits["part"].map(survival)).reset_index(
+        drop=True
+    )
 
 
 def draw(hits: pd.DataFrame, title: str, *, whole_fleet: bool = False) -> Axes:
     """The hits on the planes that returned and, with `whole_fleet`, beside them the hits on all."""
     ax = style.axes(None, title, "", "", 3.3 if whole_fleet else 4.4)
     home, lost = hits[hits["returned"]], hits[~hits["returned"]]
-    views = {0: f"The {len(home)} that returned"} | ({22: f"All {len(hits)}"} if whole_fleet else {})
+    views = {0: f"The {len(home)} that returned"} | (
+        {22: f"All {len(hits)}"} if whole_fleet else {}
+    )
     for shift, caption in views.items():
         for _, outline in _SHAPES:
-            ax.fill(outline[:, 0] + shift, outline[:, 1], facecolor="#F2F2F2", edgecolor=style.OTHER)
+            ax.fill(
+                outline[:, 0] + shift, outline[:, 1], facecolor="#F2F2F2", edgecolor=style.OTHER
+            )
         label = None if shift else "hit on a plane that returned"
-        ax.plot(home["x"] + shift, home["y"], "o", ms=2.5, color=style.COLOURS["succeeded"], label=label)
+        ax.plot(
+            home["x"] + shift, home["y"], "o", ms=2.5, color=style.COLOURS["succeeded"], label=label
+        )
         ax.text(shift, -8.3, f"{caption} (simulated)", ha="center", size=10)
-        ax.annotate("engine", (shift + 4.3, 3.9), (shift + 6, 5.6), size=9, arrowprops={"arrowstyle": "-"})
+        ax.annotate(
+            "engine", (shift + 4.3, 3.9), (shift + 6, 5.6), size=9, arrowprops={"arrowstyle": "-"}
+        )
     if whole_fleet:
-        ax.plot(lost["x"] + 22, lost["y"], "x", ms=4, color=style.COLOURS["failed"], label="hit on a lost plane")
+        ax.plot(
+            lost["x"] + 22,
+            lost["y"],
+            "x",
+            ms=4,
+            color=style.COLOURS["failed"],
+            label="hit on a lost plane",
+        )
     ax.set(xlim=(-11, 33) if whole_fleet else (-15, 15), ylim=(-9, 7.5), aspect="equal")
     ax.set_axis_off()
     style.legend(ax, below=4)

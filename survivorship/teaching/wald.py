@@ -21,7 +21,9 @@ def hit_survival(flew: int, returned: Sequence[int]) -> float:
     0.851
     """
     if min(returned, default=-1) < 0 or sum(returned) > flew or not any(returned[1:]):
-        raise InputError("Give the planes that returned with 0, 1, 2... hits: some hit, and no more than flew.")
+        raise InputError(
+            "Give the planes that returned with 0, 1, 2... hits: some hit, and no more than flew."
+        )
     # A polynomial in 1 / q, with exactly one positive root.
     roots = np.roots([*returned[:0:-1], returned[0] - flew])
     return min(float(1 / roots[np.isclose(roots.imag, 0)].real.max()), 1.0)
@@ -38,7 +40,9 @@ def part_survival(q: float, areas: Mapping[str, float], hits: Mapping[str, int])
         or min(hits.values()) < 0
         or not any(hits.values())
     ):
-        raise InputError("Give an area above zero and a count of hits for each part, with at least one hit.")
+        raise InputError(
+            "Give an area above zero and a count of hits for each part, with at least one hit."
+        )
     table = pd.DataFrame(
         {
             "area_share": pd.Series(areas) / sum(areas.values()),

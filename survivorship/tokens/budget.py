@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..arguments import check_fraction
 from ..display import text
 from ..display.text import counted, number, percent
 from ..errors import InputError, quoted
 from ..progress import progress
 from ..reading.sheet import plain
-from ..result import NO_LABEL, Grouped, Result, jsonable, ratio, share
+from ..result import NO_LABEL, Grouped, Result, jsonable, ratio
 from .calls import Calls
 from .needed import MIN_FINISHERS, Needed
 
@@ -62,12 +63,12 @@ class TokenBudget(Result):
 
     def quantile(self, q: float) -> float:
         """The tokens within which the share `q` of calls finish. Past the highest cap it is extrapolated."""
-        share(q, "q")
+        check_fraction(q, "q")
         return np.nan if self._needed is None else self._needed.quantile(q)
 
     def interval(self, q: float) -> tuple[float, float]:
         """The range of `quantile(q)`."""
-        share(q, "q")
+        check_fraction(q, "q")
         return (np.nan, np.nan) if self._needed is None else self._needed.bounds(q)
 
     def to_frame(self) -> pd.DataFrame:
@@ -83,7 +84,9 @@ class TokenBudget(Result):
             for q in sorted({*QUANTILES, self.target})
             if self._needed is not None
         ]
-        return pd.DataFrame(rows, columns=["quantile", "tokens", "low", "high", "extrapolated", "logged"])
+        return pd.DataFrame(
+            rows, columns=["quantile", "tokens", "low", "high", "extrapolated", "logged"]
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"quantiles": jsonable(self.to_frame())}
@@ -95,8 +98,16 @@ class TokenBudget(Result):
                 f"No cap for {goal} can be given: fewer than {MIN_FINISHERS} finished. Raise the cap and log more."
             ]
         else:
-            basis = "extrapolated past the highest cap seen; range" if self.extrapolated else "95% interval"
-            span = f"{number(self.low)} to {number(self.high)}" if self.high >= 0 else f"from {number(self.low)}"
+            basis = (
+                "extrapolated past the highest cap seen; range"
+                if self.extrapolated
+                else "95% interval"
+            )
+            span = (
+                f"{number(self.low)} to {number(self.high)}"
+                if self.high >= 0
+                else f"from {number(self.low)}"
+            )
             lines = [f"A cap of {number(self.cap)} tokens lets {goal} finish ({basis} {span})."]
         lines.append(text.tallied(self.counts, "call") + ".")
         if self.completion_rate < 1:
@@ -106,24 +117,41 @@ class TokenBudget(Result):
                 f" In {counted(self.counts['budget_exhausted'], 'call')}, reasoning left no room for an answer."
             )
         if self.misfiled:
-            labels = ", ".join(f"{n:,} as {text.label(label)}" for label, n in list(self.misfiled.items())[:5])
-            lines.append(f"The log filed {sum(self.misfiled.values()):,} of those as something else: {labels}.")
+            labels = ", ".join(
+                f"{n:,} as {text.label(label)}" for label, n in list(self.misfiled.items())[:5]
+            )
+            lines.append(
+                f"The log filed {sum(self.misfiled.values()):,} of those as something else: {labels}."
+            )
         if self.reasoning_share > 0:
-            lines.append(f"Reasoning is {percent(self.reasoning_share)} of the output, where it is counted.")
+            lines.append(
+                f"Reasoning is {percent(self.reasoning_share)} of the output, where it is counted."
+            )
         if self.empty_tokens:
             lines.append(
                 f"Empty replies used {number(self.empty_tokens)} tokens, {percent(self.empty_share)} of all output."
             )
-        if len(self.strategies) == 3 and (extra := self.strategies["tokens"][2] / self.strategies["tokens"][1] - 1) > 0:
-            lines.append(f"Double-and-retry finishes as many calls as one high cap, for {extra:.0%} more tokens.")
+        if (
+            len(self.strategies) == 3
+            and (extra := self.strategies["tokens"][2] / self.strategies["tokens"][1] - 1) > 0
+        ):
+            lines.append(
+                f"Double-and-retry finishes as many calls as one high cap, for {extra:.0%} more tokens."
+            )
         return lines
 
     def in_full(self, groups: Result | None = None) -> str:
         """The sentences with every table, and that of some groups, as text."""
-        tables = [self.cells(), text.formatted(self.strategies, self.formats), *([groups.cells(100)] if groups else [])]
+        tables = [
+            self.cells(),
+            text.formatted(self.strategies, self.formats),
+            *([groups.cells(100)] if groups else []),
+        ]
         blocks = [text.table(cells).split("\n") for cells in tables if len(cells)]
         return "\n\n".join(
-            "\n".join(map(text.printable, lines)) for lines in (self.sentences(), *blocks, self.footer()) if lines
+            "\n".join(map(text.printable, lines))
+            for lines in (self.sentences(), *blocks, self.footer())
+            if lines
         )
 
     def plot(self, ax: Axes | None = None) -> Axes:
@@ -137,11 +165,15 @@ class TokenBudget(Result):
                 levels = 1 - np.geomspace(needed.beyond * 0.999, 1 - self.target, 30)
                 rows = [(*needed.bounds(q), needed.quantile(q)) for q in levels]
                 beyond = pd.DataFrame(rows, levels, ["low", "high", "point"])
-        title = self.sentences()[0].split(" (")[0].split(":")[0] + ", by extrapolation" * bool(len(beyond))
+        title = self.sentences()[0].split(" (")[0].split(":")[0] + ", by extrapolation" * bool(
+            len(beyond)
+        )
         return curves.tokens(seen, beyond, self.usual_cap, title, ax)
 
 
-def _strategies(needed: Needed | None, usual: float, goal: float, price: float | None) -> pd.DataFrame:
+def _strategies(
+    needed: Needed | None, usual: float, goal: float, price: float | None
+) -> pd.DataFrame:
     """A retry is taken to need as many tokens as the attempt before it, and each failed rung is paid for."""
     rows = []
     if needed is not None and usual > 0:
@@ -150,14 +182,25 @@ def _strategies(needed: Needed | None, usual: float, goal: float, price: float |
             rungs = usual * 2 ** np.arange(np.ceil(np.log2(goal / usual)))
             done, tokens = 1 - needed.unfinished(goal), needed.spent(goal)
             wasted = sum(rung * needed.unfinished(rung) for rung in rungs)
-            rows += [("one high cap", goal, done, tokens), ("double and retry", goal, done, tokens + wasted)]
+            rows += [
+                ("one high cap", goal, done, tokens),
+                ("double and retry", goal, done, tokens + wasted),
+            ]
     frame = pd.DataFrame(rows, columns=["strategy", "cap", "completion_rate", "tokens"])
-    frame["extrapolated"] = [needed is not None and needed.beyond > 0 and cap > needed.edge for cap in frame["cap"]]
+    frame["extrapolated"] = [
+        needed is not None and needed.beyond > 0 and cap > needed.edge for cap in frame["cap"]
+    ]
     return frame if price is None else frame.assign(cost=frame["tokens"] * price / 1e6)
 
 
-def _budget(table: pd.DataFrame, notes: list[str], target: float, price: float | None) -> TokenBudget:
-    kind, capped, output = table["kind"], table["capped"].to_numpy(bool), table["output_tokens"].to_numpy()
+def _budget(
+    table: pd.DataFrame, notes: list[str], target: float, price: float | None
+) -> TokenBudget:
+    kind, capped, output = (
+        table["kind"],
+        table["capped"].to_numpy(bool),
+        table["output_tokens"].to_numpy(),
+    )
     weight = table["weight"].fillna(1.0).to_numpy() if "weight" in table else np.ones(len(table))
     tokens = np.where(np.isnan(output) & capped, table["max_tokens"], output)
     # A call that broke off, for any reason, needed at least what it had used.
@@ -165,7 +208,10 @@ def _budget(table: pd.DataFrame, notes: list[str], target: float, price: float |
     usable = ~np.isnan(tokens) & (finished | (tokens > 0)) & (weight > 0)
     needed = Needed(tokens[usable], finished[usable], weight[usable]) if usable.any() else None
     if uncounted := int(np.isnan(tokens).sum()):
-        notes = [*notes, f"{uncounted:,} calls have no token count, and say nothing about the tokens needed."]
+        notes = [
+            *notes,
+            f"{uncounted:,} calls have no token count, and say nothing about the tokens needed.",
+        ]
     if (weight != 1).any():
         notes = [
             *notes,
@@ -175,11 +221,19 @@ def _budget(table: pd.DataFrame, notes: list[str], target: float, price: float |
     spent, reasoning = np.nan_to_num(tokens) * weight, table["reasoning_tokens"].to_numpy()
     told = ~np.isnan(reasoning + output)
     empty = spent[kind.isin(["budget_exhausted", "empty"])].sum()
-    caps = table["max_tokens"][capped] if table["max_tokens"][capped].notna().any() else table["max_tokens"]
+    caps = (
+        table["max_tokens"][capped]
+        if table["max_tokens"][capped].notna().any()
+        else table["max_tokens"]
+    )
     usual = float(caps.mode().max())
     cap = np.nan if needed is None else float(np.ceil(needed.quantile(target)))
     low, high = (np.nan, np.nan) if needed is None else needed.bounds(target)
-    labels = table["error"][kind == "budget_exhausted"].value_counts().items() if "error" in table else ()
+    labels = (
+        table["error"][kind == "budget_exhausted"].value_counts().items()
+        if "error" in table
+        else ()
+    )
     return TokenBudget(
         cap=cap,
         low=low,
@@ -190,11 +244,15 @@ def _budget(table: pd.DataFrame, notes: list[str], target: float, price: float |
         completion_rate=1 - ratio(weight[capped].sum(), weight.sum()),
         calls=len(table),
         counts={name: int(n) for name, n in kind.value_counts(sort=False).items()},
-        reasoning_share=ratio((np.minimum(reasoning, output) * weight)[told].sum(), spent[told].sum()),
+        reasoning_share=ratio(
+            (np.minimum(reasoning, output) * weight)[told].sum(), spent[told].sum()
+        ),
         empty_tokens=float(empty),
         empty_share=ratio(empty, spent.sum()),
         misfiled={
-            name: int(n) for name, n in labels if n and not any(word in plain(name) for word in _ABOUT_THE_BUDGET)
+            name: int(n)
+            for name, n in labels
+            if n and not any(word in plain(name) for word in _ABOUT_THE_BUDGET)
         },
         strategies=_strategies(needed, usual, cap, price),
         _needed=needed,
@@ -216,10 +274,12 @@ def token_budget(
         price: The price of a million output tokens, to give each strategy's cost.
     """
     if not isinstance(calls, Calls):
-        raise InputError(f"Expected calls, not {type(calls).__name__}. Pass it through read_calls() first.")
+        raise InputError(
+            f"Expected calls, not {type(calls).__name__}. Pass it through read_calls() first."
+        )
     if price is not None and not (isinstance(price, Real) and 0 <= float(price) < np.inf):
         raise InputError(f"price must be a number from 0 up, not {quoted(price)}.")
-    share(target, "target")
+    check_fraction(target, "target")
     with progress("Estimating"):
         if by is None:
             return _budget(calls.table, calls.notes, target, price)
@@ -229,6 +289,7 @@ def token_budget(
             )
         parts = calls.table.groupby(by, observed=True, dropna=False, sort=False)
         groups = {
-            NO_LABEL if pd.isna(label) else label: _budget(part, calls.notes, target, price) for label, part in parts
+            NO_LABEL if pd.isna(label) else label: _budget(part, calls.notes, target, price)
+            for label, part in parts
         }
         return Grouped(by=by, groups=groups, notes=calls.notes)

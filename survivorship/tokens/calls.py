@@ -51,7 +51,9 @@ class Calls:
 
     def __repr__(self) -> str:
         notes = [f"Note: {text.printable(note)}" for note in self.notes]
-        return "\n".join([text.tallied(self.table["kind"].value_counts(sort=False).to_dict(), "call"), *notes])
+        return "\n".join(
+            [text.tallied(self.table["kind"].value_counts(sort=False).to_dict(), "call"), *notes]
+        )
 
 
 def read_calls(source: Any, columns: Mapping[str, str | None] | None = None) -> Calls:
@@ -72,7 +74,9 @@ def read_calls(source: Any, columns: Mapping[str, str | None] | None = None) -> 
         if spans := [sheet for sheet in sheets if traces.is_trace(sheet)]:
             frames.append(_parsed(from_spans(spans, extra, tally), copied(named), tally))
         table = joined(frames)
-        table = tally.leave_out(table, table["kind"] == NOT_A_CALL, "that load a model or warm a cache")
+        table = tally.leave_out(
+            table, table["kind"] == NOT_A_CALL, "that load a model or warm a cache"
+        )
     if table.empty:
         raise sheets[0].error("there are no model calls. Check that token counts are logged.")
     # Ids that are mostly alike are a mock's or a proxy's, and identify nothing.
@@ -81,14 +85,24 @@ def read_calls(source: Any, columns: Mapping[str, str | None] | None = None) -> 
         table = table.drop(ids.index[ids.duplicated()]).reset_index(drop=True)
     table["kind"] = pd.Categorical(table["kind"].astype(object), KINDS)
     find_caps(table, tally)
-    table = table[[name for name in table if name in _COUNTS or name == "finish_reason" or table[name].notna().any()]]
+    table = table[
+        [
+            name
+            for name in table
+            if name in _COUNTS or name == "finish_reason" or table[name].notna().any()
+        ]
+    ]
     return Calls(table, [*tally.account(len(table), "calls"), *dict.fromkeys(tally.notes)])
 
 
 def _parsed(sheet: Sheet, named: Mapping[str, str | None], tally: Tally) -> pd.DataFrame:
     """The calls of one sheet, each with its kind."""
     verdicts: dict[str, Any] = {}
-    if sheet.records is not None and "output_tokens" not in named and (rows := from_responses(sheet, named, tally)):
+    if (
+        sheet.records is not None
+        and "output_tokens" not in named
+        and (rows := from_responses(sheet, named, tally))
+    ):
         verdicts = {name: [row.pop(name) for row in rows] for name in ("kind", "capped", "_id")}
         sheet, named = Sheet(sheet.origin, records=rows), copied(named)
     found = locate(sheet, FIELDS, named)
@@ -97,9 +111,15 @@ def _parsed(sheet: Sheet, named: Mapping[str, str | None], tally: Tally) -> pd.D
             "no model responses, and no column of output tokens. "
             f"Name it with columns={{'output_tokens': ...}} (--column). {has(sheet)}"
         )
-    table = pd.DataFrame(dict.fromkeys(_COUNTS, np.nan) | {"finish_reason": pd.Categorical([None] * len(sheet))})
+    table = pd.DataFrame(
+        dict.fromkeys(_COUNTS, np.nan) | {"finish_reason": pd.Categorical([None] * len(sheet))}
+    )
     for ours, (name, column) in found.items():
-        if ours == "max_tokens" and (caps := values.floats(column)) is not None and (caps < 0).any():
+        if (
+            ours == "max_tokens"
+            and (caps := values.floats(column)) is not None
+            and (caps < 0).any()
+        ):
             column = as_array(np.where(caps < 0, np.nan, caps))  # Ollama's "no cap"
         if ours in (*_COUNTS, "weight"):
             table[ours] = values.numbers(sheet, name, column, whole=ours != "weight")
@@ -122,30 +142,47 @@ def _add_reasoning(table: pd.DataFrame, tally: Tally) -> None:
     uncut = (reasoning > 0) & ~(output >= 0.99 * table["max_tokens"])
     if (reasoning > output)[uncut].sum() > uncut.sum() / 2:
         table["output_tokens"] = output.add(reasoning, fill_value=0)
-        tally.notes.append("Reasoning tokens mostly exceed output tokens, so they were counted apart, and are added.")
+        tally.notes.append(
+            "Reasoning tokens mostly exceed output tokens, so they were counted apart, and are added."
+        )
 
 
 def _kinds(sheet: Sheet, table: pd.DataFrame) -> dict[str, Any]:
     """Kinds from counts alone. Each distinct case goes through the one rule that judges responses."""
-    output, reasoning, finish = table["output_tokens"], table["reasoning_tokens"], table["finish_reason"]
+    output, reasoning, finish = (
+        table["output_tokens"],
+        table["reasoning_tokens"],
+        table["finish_reason"],
+    )
     finish = finish.cat.remove_categories(
         [word for word in finish.cat.categories if word.casefold() in values.NO_VALUE]
     )
     table["finish_reason"] = finish
     failed = table["error"].notna() if "error" in table else np.zeros(len(table), bool)
     assumed = np.select(
-        [output >= table["max_tokens"] * 0.99, failed, output.isna()], ["length", "error", "queued"], "stop"
+        [output >= table["max_tokens"] * 0.99, failed, output.isna()],
+        ["length", "error", "queued"],
+        "stop",
     )
     said = ~(output == 0) & ~((reasoning > 0) & (output - reasoning <= NO_TEXT))
     cases = pd.DataFrame(
-        {"finish": finish.astype(object).where(finish.notna(), assumed), "said": said, "thought": reasoning > 0}
+        {
+            "finish": finish.astype(object).where(finish.notna(), assumed),
+            "said": said,
+            "thought": reasoning > 0,
+        }
     )
     case, verdicts = cases.groupby(list(cases), sort=False).ngroup().to_numpy(), []
     for row, word, spoke, thought in cases.drop_duplicates().itertuples():
         try:
             # Some providers count reasoning apart from output, so counts show no text only at the cap.
-            verdicts.append(judged(Reply(word, spoke or (meaning_of(word) != "cap" and thought), thought), None))
+            verdicts.append(
+                judged(Reply(word, spoke or (meaning_of(word) != "cap" and thought), thought), None)
+            )
         except InputError as error:
             raise sheet.error(str(error), row) from None
     kinds, capped = np.array(verdicts, object).reshape(-1, 2)[case].T
-    return {"kind": np.where(table["max_tokens"] == 0, NOT_A_CALL, kinds), "capped": capped.astype(bool)}
+    return {
+        "kind": np.where(table["max_tokens"] == 0, NOT_A_CALL, kinds),
+        "capped": capped.astype(bool),
+    }

@@ -16,7 +16,9 @@ def _piles(output: pd.Series) -> list[float]:
     tokens, calls = np.unique(output, return_counts=True)
     below = np.cumsum(calls) - calls
     usual = (below - below[np.searchsorted(tokens, 0.9 * tokens)]) / (0.1 * tokens)
-    plausible = (tokens == tokens[-1]) | ((tokens >= 256) & ((tokens % 100 == 0) | (tokens % 128 == 0)))
+    plausible = (tokens == tokens[-1]) | (
+        (tokens >= 256) & ((tokens % 100 == 0) | (tokens % 128 == 0))
+    )
     tall = calls >= np.maximum(max(3, 0.005 * len(output)), 10 * usual)
     # Where every count is round, roundness says nothing.
     plausible &= (plausible.mean() < 0.5) | (tokens == tokens[-1])
@@ -25,14 +27,18 @@ def _piles(output: pd.Series) -> list[float]:
 
 def find_caps(table: pd.DataFrame, tally: Tally) -> None:
     """Fill in `max_tokens` for each model, and where no finish reason says so, which calls it stopped."""
-    silent = table["finish_reason"].isna() & table["kind"].isin(["answer", "empty", "truncated", "budget_exhausted"])
+    silent = table["finish_reason"].isna() & table["kind"].isin(
+        ["answer", "empty", "truncated", "budget_exhausted"]
+    )
     if silent.any():
         tally.notes.append(
             f"{int(silent.sum()):,} calls have no finish reason, and count as finished unless at their cap."
         )
     unknown = table[table["max_tokens"].isna() & (table["output_tokens"] > 0)]
     inferred: set[float] = set()
-    for _, calls in unknown.groupby(unknown.get("model", np.zeros(len(unknown))), observed=True, dropna=False):
+    for _, calls in unknown.groupby(
+        unknown.get("model", np.zeros(len(unknown))), observed=True, dropna=False
+    ):
         output = calls["output_tokens"]
         piled = silent[calls.index] & output.isin(_piles(output))
         if piled.any():
@@ -48,4 +54,6 @@ def find_caps(table: pd.DataFrame, tally: Tally) -> None:
         inferred |= set(caps)
     if inferred:
         listed = ", ".join(f"{cap:,.0f}" for cap in sorted(inferred)[-5:])
-        tally.notes.append(f"The cap was not logged. It was inferred from where calls pile up: {listed} tokens.")
+        tally.notes.append(
+            f"The cap was not logged. It was inferred from where calls pile up: {listed} tokens."
+        )

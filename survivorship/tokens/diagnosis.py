@@ -11,7 +11,16 @@ from typing import Any
 from ..errors import InputError, quoted
 from .responses import Reply, read_reply
 
-KINDS = ("answer", "tool_call", "truncated", "budget_exhausted", "empty", "refused", "error", "unfinished")
+KINDS = (
+    "answer",
+    "tool_call",
+    "truncated",
+    "budget_exhausted",
+    "empty",
+    "refused",
+    "error",
+    "unfinished",
+)
 CEILING = 65_536
 _FINISHES = {
     "stop": "stop end_turn stop_sequence completed complete eos eos_token",
@@ -26,7 +35,9 @@ _FINISHES = {
     "unfinished": "queued in_progress pause_turn continuation steered finish_reason_unspecified",
     "housekeeping": "load unload",
 }
-_MEANINGS = {word.replace("_", ""): meaning for meaning, words in _FINISHES.items() for word in words.split()}
+_MEANINGS = {
+    word.replace("_", ""): meaning for meaning, words in _FINISHES.items() for word in words.split()
+}
 _MESSAGES = {
     "answer": "The model answered.",
     "tool_call": "The model called a tool. That is a normal turn, even with no text.",
@@ -66,7 +77,9 @@ def meaning_of(finish: str | None) -> str:
         return "unfinished"
     word = re.sub(r"[^a-z]", "", finish.lower().removeprefix("finishreason."))
     if word not in _MEANINGS:
-        raise InputError(f"Unknown finish reason {quoted(finish)}. Replace it with stop, length, tool_calls or error.")
+        raise InputError(
+            f"Unknown finish reason {quoted(finish)}. Replace it with stop, length, tool_calls or error."
+        )
     return _MEANINGS[word]
 
 
@@ -79,15 +92,26 @@ def kind_of(reply: Reply, cap: int | None) -> tuple[str, bool]:
         return "refused", False
     tool = reply.tool or meaning == "tool"
     # vLLM can report a tool call that the cap cut short as a finished one.
-    cut_tool = tool and reply.broken_tool and (cap is None or (reply.output_tokens or cap) >= 0.98 * cap)
+    cut_tool = (
+        tool and reply.broken_tool and (cap is None or (reply.output_tokens or cap) >= 0.98 * cap)
+    )
     if meaning == "cap" or cut_tool:
-        return "truncated" if tool or reply.text else "budget_exhausted" if reply.reasoning else "empty", True
+        return (
+            "truncated"
+            if tool or reply.text
+            else "budget_exhausted"
+            if reply.reasoning
+            else "empty",
+            True,
+        )
     if meaning == "other limit":
         return "truncated", False
     return "tool_call" if tool else "answer" if reply.text else "empty", False
 
 
-def diagnose_response(response: Any, max_tokens: int | None = None, *, ceiling: int = CEILING) -> Diagnosis:
+def diagnose_response(
+    response: Any, max_tokens: int | None = None, *, ceiling: int = CEILING
+) -> Diagnosis:
     """Say what kind of reply this is, and what cap to retry with.
 
     Args:
@@ -111,16 +135,22 @@ def diagnose_response(response: Any, max_tokens: int | None = None, *, ceiling: 
     kind, capped = kind_of(reply, cap)
     message, retry_cap = _MESSAGES[kind], None
     if kind == "truncated" and not capped:
-        message = (
-            f"The reply was cut off by another limit than the token cap ({reply.finish}). A larger cap would not help."
-        )
+        message = f"The reply was cut off by another limit than the token cap ({reply.finish}). A larger cap would not help."
     elif kind == "empty" and capped:
         message = "The reply stopped at the token cap with no text, and shows no reasoning. It may have been hidden."
     if capped and (spent := cap or reply.output_tokens):
         retry_cap = int(min(2 * spent, ceiling)) if spent < ceiling else None
         message += (
-            f" Retry with a cap of {retry_cap:,}." if retry_cap else f" The ceiling of {ceiling:,} has been reached."
+            f" Retry with a cap of {retry_cap:,}."
+            if retry_cap
+            else f" The ceiling of {ceiling:,} has been reached."
         )
     return Diagnosis(
-        kind, kind == "budget_exhausted", message, retry_cap, capped, reply.output_tokens, reply.reasoning_tokens
+        kind,
+        kind == "budget_exhausted",
+        message,
+        retry_cap,
+        capped,
+        reply.output_tokens,
+        reply.reasoning_tokens,
     )

@@ -38,15 +38,29 @@ _AGENT_STEPS = (
     "chain",
     "embedding",
 )
-_FROM_SPANS = ("model", "output_tokens", "reasoning_tokens", "finish_reason", "max_tokens", "error", "weight")
+_FROM_SPANS = (
+    "model",
+    "output_tokens",
+    "reasoning_tokens",
+    "finish_reason",
+    "max_tokens",
+    "error",
+    "weight",
+)
 
 
 def judged(reply: Reply, cap: int | None) -> tuple[str, bool]:
     """As `kind_of`, but loading a model or warming a cache is no call."""
-    return (NOT_A_CALL, False) if cap == 0 or meaning_of(reply.finish) == "housekeeping" else kind_of(reply, cap)
+    return (
+        (NOT_A_CALL, False)
+        if cap == 0 or meaning_of(reply.finish) == "housekeeping"
+        else kind_of(reply, cap)
+    )
 
 
-def from_responses(sheet: Sheet, named: Mapping[str, str | None], tally: Tally) -> list[dict[str, Any]]:
+def from_responses(
+    sheet: Sheet, named: Mapping[str, str | None], tally: Tally
+) -> list[dict[str, Any]]:
     """A row for each response, bare or logged beside its request. Nothing, if the records are flat rows."""
     records, rows = sheet.records or [], []
     if not any(_holds_a_response(record) for record in records[:1000]):
@@ -54,7 +68,10 @@ def from_responses(sheet: Sheet, named: Mapping[str, str | None], tally: Tally) 
     for place, record, reply in _whole_replies(sheet, tally):
         try:
             holders = filter(None, [record, *(get(record, holder) for holder in _REQUESTS)])
-            cap = next((cap for holder in holders if (cap := count(holder, *CAPS)) is not None), reply.max_tokens)
+            cap = next(
+                (cap for holder in holders if (cap := count(holder, *CAPS)) is not None),
+                reply.max_tokens,
+            )
             kind, capped = judged(reply, cap)
         except InputError as error:
             raise sheet.error(str(error), place) from None
@@ -62,7 +79,9 @@ def from_responses(sheet: Sheet, named: Mapping[str, str | None], tally: Tally) 
         row = {
             "kind": kind,
             "capped": capped,
-            "_id": f"{body['id']} {body.get('created')} {reply.output_tokens}" if body.get("id") else None,
+            "_id": f"{body['id']} {body.get('created')} {reply.output_tokens}"
+            if body.get("id")
+            else None,
             "finish_reason": reply.finish,
             "max_tokens": cap,
             "output_tokens": reply.output_tokens,
@@ -74,7 +93,9 @@ def from_responses(sheet: Sheet, named: Mapping[str, str | None], tally: Tally) 
         }
         rows.append(row | {ours: get(record, theirs) for ours, theirs in named.items() if theirs})
     if "custom_id" in records[0]:
-        tally.notes.append("A batch's failed requests may be in a separate error file. Pass that file too.")
+        tally.notes.append(
+            "A batch's failed requests may be in a separate error file. Pass that file too."
+        )
     return rows
 
 
@@ -89,7 +110,9 @@ def _holds_a_response(record: dict[str, Any]) -> bool:
     except InputError:
         return True
     # A flat row may have an `error` too.
-    return reply is not None and (reply.finish != "error" or not isinstance(record.get("error"), str))
+    return reply is not None and (
+        reply.finish != "error" or not isinstance(record.get("error"), str)
+    )
 
 
 def _whole_replies(sheet: Sheet, tally: Tally) -> Iterator[tuple[int, dict[str, Any], Reply]]:
@@ -101,10 +124,14 @@ def _whole_replies(sheet: Sheet, tally: Tally) -> Iterator[tuple[int, dict[str, 
             reply = read_reply(body)
         except InputError as error:
             raise sheet.error(str(error), place) from None
-        if reply is None and (get(record, *LABELS) or any(record.get(key, 0) is None for key in BODIES)):
+        if reply is None and (
+            get(record, *LABELS) or any(record.get(key, 0) is None for key in BODIES)
+        ):
             reply = Reply("error")  # the log says that nothing came back
         if reply is None:
-            raise sheet.error("this is not a model response that is known here. Filter such lines out.", place)
+            raise sheet.error(
+                "this is not a model response that is known here. Filter such lines out.", place
+            )
         chunk = body.get("object") == "chat.completion.chunk"
         if not chunk and "done" not in body:
             yield place, record, reply
@@ -114,7 +141,9 @@ def _whole_replies(sheet: Sheet, tally: Tally) -> Iterator[tuple[int, dict[str, 
             tally.rows_in += 1
             tally.left_out["further lines of a stream"] += 1
             earlier = vars(streams.pop(key)[2])
-            vars(reply).update({name: value for name, value in earlier.items() if not getattr(reply, name)})
+            vars(reply).update(
+                {name: value for name, value in earlier.items() if not getattr(reply, name)}
+            )
             reply.broken_tool = False  # a line holds only a piece of the arguments
         if body.get("done"):
             yield place, record, reply
@@ -132,18 +161,31 @@ def from_spans(sheets: list[Sheet], extra: dict[str, str], tally: Tally) -> Shee
     failed = (spans["level"] == "ERROR") & (spans["model"].notna() | (operation == "generation"))
     counted = (spans["output_tokens"] > 0) | spans["finish_reason"].notna() | failed
     call = (counted & ~operation.isin(_AGENT_STEPS)).to_numpy()
-    ids = pd.MultiIndex.from_frame(spans[["trace", "span"]].fillna(pd.DataFrame({"span": spans.index.astype(str)})))
+    ids = pd.MultiIndex.from_frame(
+        spans[["trace", "span"]].fillna(pd.DataFrame({"span": spans.index.astype(str)}))
+    )
     parent = ids.get_indexer(pd.MultiIndex.from_frame(spans[["trace", "parent"]]))
     outer, above = np.zeros(len(spans), bool), parent[call]
     while len(above := np.unique(above[(above >= 0) & ~outer[above]])):
         outer[above], above = True, parent[above]
-    for name in ("max_tokens", "finish_reason", "model"):  # which the wrapper may be alone in knowing
+    for name in (
+        "max_tokens",
+        "finish_reason",
+        "model",
+    ):  # which the wrapper may be alone in knowing
         spans[name] = spans[name].where(
             spans[name].notna() | (parent < 0) | ~call[parent], spans[name].to_numpy()[parent]
         )
-    apart = spans["input_tokens"] + spans["output_tokens"] + spans["reasoning_tokens"] == spans["total_tokens"]
-    spans["output_tokens"] = spans["output_tokens"].mask(apart, spans["output_tokens"] + spans["reasoning_tokens"])
-    spans["finish_reason"] = spans["finish_reason"].mask(failed & spans["finish_reason"].isna(), "error")
+    apart = (
+        spans["input_tokens"] + spans["output_tokens"] + spans["reasoning_tokens"]
+        == spans["total_tokens"]
+    )
+    spans["output_tokens"] = spans["output_tokens"].mask(
+        apart, spans["output_tokens"] + spans["reasoning_tokens"]
+    )
+    spans["finish_reason"] = spans["finish_reason"].mask(
+        failed & spans["finish_reason"].isna(), "error"
+    )
     calls = tally.leave_out(spans, ~call | outer, "spans that are no call of their own")
     tally.rows_in += len(read) - len(calls)
     columns = {name: as_array(calls[name]) for name in dict.fromkeys([*_FROM_SPANS, *extra])}

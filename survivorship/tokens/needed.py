@@ -19,10 +19,14 @@ class Needed:
     def __init__(self, tokens: np.ndarray, finished: np.ndarray, weight: np.ndarray) -> None:
         from lifelines import KaplanMeierFitter
 
-        weight = weight * weight.sum() / (weight**2).sum()  # so that the interval reflects the calls recorded
+        weight = (
+            weight * weight.sum() / (weight**2).sum()
+        )  # so that the interval reflects the calls recorded
         cells = pd.Series(weight).groupby([tokens, finished]).sum()
         with warnings.catch_warnings(action="ignore"):
-            fit = KaplanMeierFitter().fit(*(cells.index.get_level_values(i) for i in (0, 1)), weights=cells.to_numpy())
+            fit = KaplanMeierFitter().fit(
+                *(cells.index.get_level_values(i) for i in (0, 1)), weights=cells.to_numpy()
+            )
         self.tokens, self.survival = fit.timeline, fit.survival_function_.iloc[:, 0].to_numpy()
         self._band = np.sort(fit.confidence_interval_.to_numpy(), axis=1)
         if self.survival[-1] == 0:  # that no call needed more than the largest is not known
@@ -61,7 +65,11 @@ class Needed:
         if np.isnan(low):
             low = np.fmax(self.edge, self.edge + self._scale / self._doubt / 2 * least)
         if np.isnan(high):
-            high = self.edge * np.exp(min(self._power * self._doubt * most, 20.0)) if self._power > 0 else np.nan
+            high = (
+                self.edge * np.exp(min(self._power * self._doubt * most, 20.0))
+                if self._power > 0
+                else np.nan
+            )
         return float(low), float(np.maximum(high, self.quantile(q)))
 
     def unfinished(self, cap: float) -> float:
@@ -74,5 +82,10 @@ class Needed:
         """The mean tokens that a call uses under `cap`."""
         seen = self.survival[:-1] @ np.diff(self.tokens.clip(max=cap)) + min(self.tokens[0], cap)
         return float(
-            seen + (self._scale * (self.beyond - self.unfinished(cap)) if cap > self.edge and self.beyond > 0 else 0.0)
+            seen
+            + (
+                self._scale * (self.beyond - self.unfinished(cap))
+                if cap > self.edge and self.beyond > 0
+                else 0.0
+            )
         )

@@ -41,8 +41,12 @@ def count(value: Any, *paths: str) -> int | None:
     found = get(value, *paths)
     if isinstance(found, str) and found.isdecimal():
         found = int(found)
-    if found is not None and (isinstance(found, bool) or not isinstance(found, int | float) or not -2 <= found < 1e12):
-        raise InputError(f"The response's {paths[0]} is not a count of tokens. Pass the body as it was returned.")
+    if found is not None and (
+        isinstance(found, bool) or not isinstance(found, int | float) or not -2 <= found < 1e12
+    ):
+        raise InputError(
+            f"The response's {paths[0]} is not a count of tokens. Pass the body as it was returned."
+        )
     return None if found is None or found < 0 else int(found)
 
 
@@ -51,7 +55,9 @@ def _items(value: Any, *paths: str) -> list[Any]:
     if not isinstance(found, list | tuple) or any(
         item is None or isinstance(item, str | int | float) for item in found
     ):
-        raise InputError(f"The response's {paths[0]} is not a list of objects. Pass the body as it was returned.")
+        raise InputError(
+            f"The response's {paths[0]} is not a list of objects. Pass the body as it was returned."
+        )
     return list(found)
 
 
@@ -69,17 +75,26 @@ def _read_message(reply: Reply, message: Any, content: Any) -> Reply:
     """The message of the Chat shape and of Ollama. Reasoning may sit in the content, between think tags."""
     if isinstance(content, list):
         reply.reasoning |= any(get(part, "type") in ("thinking", "reasoning") for part in content)
-        content = "".join(str(get(part, "text") or "") for part in content if get(part, "type") == "text")
+        content = "".join(
+            str(get(part, "text") or "") for part in content if get(part, "type") == "text"
+        )
     if _said(content) and (content.lstrip().startswith("<think>") or "</think>" in content):
         reply.reasoning, content = True, content.partition("</think>")[2]
-    thoughts = (get(message, key) for key in ("reasoning_content", "reasoning", "thinking", "reasoning_details"))
-    reply.reasoning |= any(_said(thought) if isinstance(thought, str) else thought for thought in thoughts)
+    thoughts = (
+        get(message, key)
+        for key in ("reasoning_content", "reasoning", "thinking", "reasoning_details")
+    )
+    reply.reasoning |= any(
+        _said(thought) if isinstance(thought, str) else thought for thought in thoughts
+    )
     calls = _items(message, "tool_calls")
     reply.text, reply.refusal = _said(content), bool(get(message, "refusal"))
     reply.tool = bool(calls or get(message, "function_call"))
     reply.text |= get(message, "audio") is not None
     if calls and isinstance(arguments := get(calls[-1], "function.arguments"), str):
-        reply.broken_tool = arguments.lstrip().startswith("{") and not arguments.rstrip().endswith("}")
+        reply.broken_tool = arguments.lstrip().startswith("{") and not arguments.rstrip().endswith(
+            "}"
+        )
     return reply
 
 
@@ -90,22 +105,36 @@ def _chat(body: Any) -> Reply:
     reply = Reply(
         "error" if get(choice, "error") else _word(get(choice, "finish_reason")),
         output_tokens=count(body, "usage.completion_tokens"),
-        reasoning_tokens=count(body, "usage.completion_tokens_details.reasoning_tokens", "usage.reasoning_tokens"),
+        reasoning_tokens=count(
+            body, "usage.completion_tokens_details.reasoning_tokens", "usage.reasoning_tokens"
+        ),
     )
     if len(_items(body, "choices")) > 1:  # the counts cover them all
-        reply.reasoning, reply.output_tokens, reply.reasoning_tokens = bool(reply.reasoning_tokens), None, None
-    return _read_message(reply, message, get(choice, "text") if message is None else get(message, "content"))
+        reply.reasoning, reply.output_tokens, reply.reasoning_tokens = (
+            bool(reply.reasoning_tokens),
+            None,
+            None,
+        )
+    return _read_message(
+        reply, message, get(choice, "text") if message is None else get(message, "content")
+    )
 
 
 def _responses(body: Any) -> Reply:
     items = _items(body, "output")
     kinds = [str(get(item, "type")) for item in items]
-    messages = [item for item in items if get(item, "type") == "message" and get(item, "phase") != "commentary"]
+    messages = [
+        item
+        for item in items
+        if get(item, "type") == "message" and get(item, "phase") != "commentary"
+    ]
     parts = [part for message in messages for part in _items(message, "content")]
     text = any(_said(get(part, "text")) for part in parts)
     # A hosted tool, such as a web search, that was followed by more output is no longer waiting for anything.
     waiting = (
-        kinds if not text else [kind for kind in kinds if kind in ("function_call", "custom_tool_call")] + kinds[-1:]
+        kinds
+        if not text
+        else [kind for kind in kinds if kind in ("function_call", "custom_tool_call")] + kinds[-1:]
     )
     status = _word(get(body, "status"))
     cut = _word(get(body, "incomplete_details.reason")) if status == "incomplete" else None
@@ -136,7 +165,10 @@ def _anthropic(body: Any) -> Reply:
 
 def _gemini(body: Any) -> Reply:
     """Gemini counts thinking apart from the output, and leaves out a count that is zero."""
-    candidate, usage = (next(iter(_items(body, "candidates")), None), get(body, "usageMetadata", "usage_metadata"))
+    candidate, usage = (
+        next(iter(_items(body, "candidates")), None),
+        get(body, "usageMetadata", "usage_metadata"),
+    )
     parts = _items(candidate, "content.parts")
     thoughts = count(usage, "thoughtsTokenCount", "thoughts_token_count") or 0
     visible = count(usage, "candidatesTokenCount", "candidates_token_count") or 0
@@ -158,7 +190,8 @@ def _gemini(body: Any) -> Reply:
 def _ollama(body: Any) -> Reply:
     message = get(body, "message")
     reply = Reply(
-        _word(get(body, "done_reason")) if get(body, "done") else None, output_tokens=count(body, "eval_count")
+        _word(get(body, "done_reason")) if get(body, "done") else None,
+        output_tokens=count(body, "eval_count"),
     )
     return _read_message(reply, message or body, get(body, "message.content", "response"))
 
@@ -173,9 +206,13 @@ def _reader(body: Any) -> Any:
         return _failure
     if get(body, "choices") is not None:
         return _chat
-    if get(body, "object") == "response" or (get(body, "status") and isinstance(get(body, "output"), list)):
+    if get(body, "object") == "response" or (
+        get(body, "status") and isinstance(get(body, "output"), list)
+    ):
         return _responses
-    if get(body, "type") == "message" or (get(body, "stop_reason") and isinstance(get(body, "content"), list)):
+    if get(body, "type") == "message" or (
+        get(body, "stop_reason") and isinstance(get(body, "content"), list)
+    ):
         return _anthropic
     if (
         get(
@@ -198,9 +235,15 @@ def read_reply(response: Any) -> Reply | None:
     """The facts of a response or of a line of batch output, or None if it is neither."""
     if get(response, "custom_id") is not None:
         if (result := get(response, "result.type")) is not None:  # Anthropic's batches
-            return read_reply(get(response, "result.message")) if result == "succeeded" else Reply("error")
+            return (
+                read_reply(get(response, "result.message"))
+                if result == "succeeded"
+                else Reply("error")
+            )
         body = get(response, "response.body")
-        if get(response, "response.status_code") not in (None, 200) or (body is None and get(response, "error")):
+        if get(response, "response.status_code") not in (None, 200) or (
+            body is None and get(response, "error")
+        ):
             return _failure(body)
         response = response if body is None else body
     if (reader := _reader(response)) is None:

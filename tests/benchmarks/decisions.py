@@ -9,7 +9,7 @@ from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-from scenarios import FLEETS
+from support.scenarios import FLEETS
 
 import survivorship as sv
 from survivorship.teaching.fleet import AS_OF, Workload, simulate
@@ -35,7 +35,10 @@ def token_range_held(draw, seed):
     population = draw(np.random.default_rng(0), 200_000)
     cap, truth = round(np.quantile(population, 0.8)), np.quantile(population, 0.95)
     log = pd.DataFrame(
-        {"output_tokens": needed.clip(max=cap), "finish_reason": np.where(needed > cap, "length", "stop")}
+        {
+            "output_tokens": needed.clip(max=cap),
+            "finish_reason": np.where(needed > cap, "length", "stop"),
+        }
     )
     budget = sv.token_budget(sv.read_calls(log))
     low, high = budget.interval(0.95)
@@ -44,29 +47,46 @@ def token_range_held(draw, seed):
 
 if __name__ == "__main__":
     seeds = range(1000, 1000 + int(sys.argv[1] if len(sys.argv) > 1 else 400))
-    print("| Deploy | Median run | worse | too_early | no_difference | better | Report's alarm |\n" + "|---" * 7 + "|")
+    print(
+        "| Deploy | Median run | worse | too_early | no_difference | better | Report's alarm |\n"
+        + "|---" * 7
+        + "|"
+    )
     for name, after in {"hangs from 6% to 20%": {"hang": 0.2}, "harmless": {}}.items():
         for median in (300, 1200):
             fleets = [deploy(after, median, seed) for seed in seeds]
             verdicts = Counter(sv.compare(runs, by="version").verdict for runs in fleets)
             shares = " | ".join(
-                f"{verdicts[v] / len(seeds):.1%}" for v in ("worse", "too_early", "no_difference", "better")
+                f"{verdicts[v] / len(seeds):.1%}"
+                for v in ("worse", "too_early", "no_difference", "better")
             )
             alarms = np.mean([bool(sv.report(runs).alarms) for runs in fleets[:100]])
             print(f"| {name} | {median // 60} min | {shares} | {alarms:.0%} |", flush=True)
 
-    print("\n| Scenario | Open runs | Held, ever | Width | Held, within 10 min | Width |\n" + "|---" * 6 + "|")
+    print(
+        "\n| Scenario | Open runs | Held, ever | Width | Held, within 10 min | Width |\n"
+        + "|---" * 6
+        + "|"
+    )
     for name, options in FLEETS.items():
         fleets = [simulate(**options | {"queue": 0}, seed=seed) for seed in seeds]
-        ever, soon = (np.mean([forecast_held(fleet, within) for fleet in fleets], axis=0) for within in (None, 600))
-        print(f"| {name} | {ever[2]:.0f} | {ever[0]:.1%} | {ever[1]:.1f} | {soon[0]:.1%} | {soon[1]:.1f} |", flush=True)
+        ever, soon = (
+            np.mean([forecast_held(fleet, within) for fleet in fleets], axis=0)
+            for within in (None, 600)
+        )
+        print(
+            f"| {name} | {ever[2]:.0f} | {ever[0]:.1%} | {ever[1]:.1f} | {soon[0]:.1%} | {soon[1]:.1f} |",
+            flush=True,
+        )
 
     work = Workload(hang=0.03)
     p95, held = work.median * np.exp(work.spread * NormalDist().inv_cdf(0.95)), []
     for seed in seeds:
         frame = sv.completion_times(simulate(1500, 3, work, ramp=10, seed=seed).runs).to_frame()
         row = frame[(frame.outcome == "succeeded") & (frame["quantile"] == 0.95)].iloc[0]
-        held.append([row.low <= p95 and not row.high < p95, row.seconds / p95, row.finished_only / p95])
+        held.append(
+            [row.low <= p95 and not row.high < p95, row.seconds / p95, row.finished_only / p95]
+        )
     print(
         "\nThe p95 duration on a ramp: held {:.1%}; ours {:.2f} and finished runs {:.2f} of the truth".format(
             *np.mean(held, axis=0)

@@ -44,7 +44,9 @@ def process(*arguments, repeats=1):
     times, peak = [], 0
     for _ in range(repeats):
         began = time.perf_counter()
-        child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True)
+        child = subprocess.Popen(
+            [sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True
+        )
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
         if status:

@@ -73,5 +73,6 @@ if __name__ == "__main__":
         for name, found in results.items():
             seconds, peak, rate = median(x[0] for x in found), max(x[1] for x in found), found[0][2]
             print(
-                f"| {kind}, {unit} | {name} | {seconds:.2f} | {peak:.0f} | {seconds / ours:.2f} | {rate} |", flush=True
+                f"| {kind}, {unit} | {name} | {seconds:.2f} | {peak:.0f} | {seconds / ours:.2f} | {rate} |",
+                flush=True,
             )

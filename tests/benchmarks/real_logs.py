@@ -15,7 +15,9 @@ import pandas as pd
 import survivorship as sv
 
 HISTORY = 2000
-BROKEN = dict.fromkeys(["parse_error", "agent_installation_failed", "unknown_agent_error"], "failed")
+BROKEN = dict.fromkeys(
+    ["parse_error", "agent_installation_failed", "unknown_agent_error"], "failed"
+)
 LOGS = {
     "iu_mason": {"columns": {"workflow": "time_limit_s"}, "statuses": {"no_end_record": "open"}},
     "bitcoin_ci": {},
@@ -33,7 +35,9 @@ def rewound(runs, moments):
     table = runs.table.dropna(subset="started_at").drop(columns="created_at", errors="ignore")
     table = table.sort_values("started_at", ignore_index=True)
     # Runs from before a log begins appear only because they lasted into it.
-    table = table[table.started_at >= table.ended_at.min() - pd.Timedelta(hours=1)].reset_index(drop=True)
+    table = table[table.started_at >= table.ended_at.min() - pd.Timedelta(hours=1)].reset_index(
+        drop=True
+    )
     for row in np.random.default_rng(2027).integers(HISTORY, len(table), moments):
         stop = table.started_at.searchsorted(table.started_at[row], side="right")
         window = table[stop - HISTORY : stop].reset_index(drop=True)
@@ -46,7 +50,11 @@ def rewound(runs, moments):
 def score(runs, moments):
     rows = []
     for then, truth in rewound(runs, moments):
-        forecast, live, duration = sv.forecast(then), then.table.outcome == "open", then.table.duration
+        forecast, live, duration = (
+            sv.forecast(then),
+            then.table.outcome == "open",
+            then.table.duration,
+        )
         terminal = (then.table.outcome[~live] == "succeeded").mean()
         gate = terminal * (duration[live] <= 3 * duration[~live].mean()).sum()
         held, width = forecast.low <= truth <= forecast.high, forecast.high - forecast.low
@@ -65,12 +73,16 @@ def tokens(path):
     )
     budget = sv.token_budget(sv.read_calls(capped))
     low, high = budget.interval(0.95)
-    print(f"\nCap {cap:,}: p95 is {truth:,.0f}; estimated {budget.quantile(0.95):,.0f} ({low:,.0f} to {high:,.0f})")
+    print(
+        f"\nCap {cap:,}: p95 is {truth:,.0f}; estimated {budget.quantile(0.95):,.0f} ({low:,.0f} to {high:,.0f})"
+    )
 
 
 if __name__ == "__main__":
     folder, moments = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 1000
-    print("| Log | Open runs | Our error | Age gate | Terminal rate | Ours / age gate | Bias | Held | Width |")
+    print(
+        "| Log | Open runs | Our error | Age gate | Terminal rate | Ours / age gate | Bias | Held | Width |"
+    )
     print("|---" * 9 + "|")
     for name, options in LOGS.items():
         runs = sv.read_runs(folder / name.split(",")[0] / "runs.csv.gz", **options)

@@ -59,10 +59,14 @@ def column(folder, runs, groups):
     found = json.loads(process("-c", API, path, "by" if by else "all")[2])
     for kind, most in {"parquet": 10**7, "jsonl": 10**7, "xlsx": 10**5}.items():
         if runs <= most and not by:
-            found[f"read {kind}"] = float(process("-c", READ, export(folder, runs, kind, groups=groups))[2])
+            found[f"read {kind}"] = float(
+                process("-c", READ, export(folder, runs, kind, groups=groups))[2]
+            )
     command = ["-m", "survivorship", "report", path, *by]
     found["`survivorship report`"] = process(*command)[0]
-    found["with `--html`"], found["its peak GB"], _ = process(*command, "--html", folder / "report.html")
+    found["with `--html`"], found["its peak GB"], _ = process(
+        *command, "--html", folder / "report.html"
+    )
     found["its peak GB"] /= 1024
     return found
 

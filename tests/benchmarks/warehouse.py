@@ -10,7 +10,7 @@ import duckdb
 import ibis
 import numpy as np
 from measure import process
-from scenarios import FLEETS
+from support.scenarios import FLEETS
 
 import survivorship as sv
 from survivorship.teaching.fleet import simulate
@@ -45,18 +45,27 @@ if __name__ == "__main__":
         for seed in range(5):
             fleet = simulate(**options, seed=seed)
             both = sv.read_runs(ibis.memtable(fleet.export)), fleet.runs
-            rates, medians = [sv.success_rate(r) for r in both], [sv.completion_times(r).median for r in both]
+            rates, medians = (
+                [sv.success_rate(r) for r in both],
+                [sv.completion_times(r).median for r in both],
+            )
             gaps[rates[1].too_early].append(
                 [abs(rates[0].estimate - rates[1].estimate), abs(medians[0] / medians[1] - 1)]
             )
     for early, found in gaps.items():
         middle, most = np.median(found, 0), np.max(found, 0)
-        print(f"{len(found)} exports, too early: {early}. Binning moved the estimate by {middle[0]:.3%}")
-        print(f"(at most {most[0]:.3%}) and the median duration by {middle[1]:.2%} (at most {most[1]:.2%})")
+        print(
+            f"{len(found)} exports, too early: {early}. Binning moved the estimate by {middle[0]:.3%}"
+        )
+        print(
+            f"(at most {most[0]:.3%}) and the median duration by {middle[1]:.2%} (at most {most[1]:.2%})"
+        )
 
     rows = int(sys.argv[2]) if len(sys.argv) > 2 else 100_000_000
     path = Path(sys.argv[1]) / f"warehouse-{rows}.parquet"
     if not path.exists():
         duckdb.sql(MAKE.format(rows=rows, path=path))
     for ids in ("checked", "trusted"):
-        print("{}, ids {}: {:.1f} s, {:.0f} MB, {}".format(rows, ids, *process("-c", ASK, path, ids)))
+        print(
+            "{}, ids {}: {:.1f} s, {:.0f} MB, {}".format(rows, ids, *process("-c", ASK, path, ids))
+        )

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs tests/test_database.py on a throwaway PostgreSQL, reached through a socket in a temporary folder, and on local Spark.
+# Runs tests/reading/test_database.py on a throwaway PostgreSQL, reached through a socket in a temporary folder, and on local Spark.
 set -euo pipefail
 programs=$(ls -d /usr/lib/postgresql/*/bin 2>/dev/null | tail -n 1 || true)
 PATH="${programs:+$programs:}$PATH"
@@ -13,4 +13,4 @@ as_owner initdb -D "$folder/data" -U tester -A trust >/dev/null
 as_owner pg_ctl -D "$folder/data" -l "$folder/log" -o "-c listen_addresses= -k $folder" -w start >/dev/null
 
 PGHOST=$folder SPARK_LOCAL_IP=127.0.0.1 SURVIVORSHIP_ENGINES="postgres://tester@/postgres spark" \
-  "${PYTEST:-pytest}" -q tests/test_database.py
+  "${PYTEST:-pytest}" -q tests/reading/test_database.py

@@ -39,7 +39,9 @@ def server(home: Path) -> Iterator[str]:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(values))
     token = secrets.token_hex()
-    folders = {f"JUPYTER_{name.upper()}_DIR": str(home / name) for name in ("config", "data", "runtime")}
+    folders = {
+        f"JUPYTER_{name.upper()}_DIR": str(home / name) for name in ("config", "data", "runtime")
+    }
     options = [
         "--no-browser",
         "--allow-root",
@@ -54,8 +56,12 @@ def server(home: Path) -> Iterator[str]:
     with subprocess.Popen(command, env=os.environ | folders | {"JUPYTER_TOKEN": token}) as process:
         try:
             deadline = time.monotonic() + 60
-            while not (found := [path for path in home.glob("runtime/jpserver-*.json") if path.read_text()]):
-                assert process.poll() is None and time.monotonic() < deadline, "JupyterLab did not start"
+            while not (
+                found := [path for path in home.glob("runtime/jpserver-*.json") if path.read_text()]
+            ):
+                assert process.poll() is None and time.monotonic() < deadline, (
+                    "JupyterLab did not start"
+                )
                 time.sleep(0.2)
             yield f"{json.loads(found[0].read_text())['url']}lab/tree/02-the-ledger.ipynb?token={token}"
         finally:
@@ -93,11 +99,17 @@ def work(page: Page) -> None:
 
 def main(screenshot: str | None = None) -> None:
     expect.set_options(timeout=60_000)
-    with tempfile.TemporaryDirectory() as home, server(Path(home)) as address, sync_playwright() as tool:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        server(Path(home)) as address,
+        sync_playwright() as tool,
+    ):
         browser = tool.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1280, "height": 1100})
         hosts = set()
-        page.on("request", lambda request: hosts.add(request.url.removeprefix("blob:").split(":")[1]))
+        page.on(
+            "request", lambda request: hosts.add(request.url.removeprefix("blob:").split(":")[1])
+        )
         page.goto(address)
         try:
             work(page)

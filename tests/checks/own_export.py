@@ -22,7 +22,9 @@ PARAMETERS = {
     "iu_mason": {"COLUMNS": {"status": "outcome"}, "STATUSES": {"no_end_record": "open"}},
     "terminal_bench": {
         "STATUSES": dict.fromkeys(("agent_timeout", "test_timeout"), "timed_out")
-        | dict.fromkeys(("parse_error", "unknown_agent_error", "agent_installation_failed"), "failed")
+        | dict.fromkeys(
+            ("parse_error", "unknown_agent_error", "agent_installation_failed"), "failed"
+        )
     },
 }
 
@@ -38,12 +40,16 @@ def run(kernel: Any, notebook: Path, **parameters: Any) -> str:
         if "parameters" in cell["metadata"].get("tags", ()):
             assert set(parameters) <= set(re.findall(r"^\w+", code, re.M)), "no such parameter"
             code += "".join(f"\n{name} = {value!r}" for name, value in parameters.items())
-        reply = kernel.execute_interactive(code, timeout=120, output_hook=messages.append)["content"]
+        reply = kernel.execute_interactive(code, timeout=120, output_hook=messages.append)[
+            "content"
+        ]
         assert reply["status"] == "ok", f"{code}\n{reply.get('ename')}: {reply.get('evalue')}"
     outputs = [message["content"] for message in messages]
     warned = [output["text"] for output in outputs if output.get("name") == "stderr"]
     assert not warned, warned
-    return "\n".join(filter(None, (o.get("text") or o.get("data", {}).get("text/plain") for o in outputs)))
+    return "\n".join(
+        filter(None, (o.get("text") or o.get("data", {}).get("text/plain") for o in outputs))
+    )
 
 
 def main(folder: Path) -> None:

@@ -51,7 +51,9 @@ if __name__ == "__main__":
         assert str(report) and report.to_html() and json.dumps(report.to_dict(), allow_nan=False)
     for name, kinds in CALLS.items():
         lines = (folder / name).read_text(encoding="utf-8").splitlines()
-        assert [sv.diagnose_response(json.loads(line)).kind for line in lines] == kinds.split(), name
+        assert [sv.diagnose_response(json.loads(line)).kind for line in lines] == kinds.split(), (
+            name
+        )
         assert sv.read_calls(folder / name).table.kind.tolist() == kinds.split(), name
     for name, tokens in TOKENS.items():
         assert sv.read_calls(folder / name).table.output_tokens.tolist() == tokens, name

@@ -7,7 +7,8 @@ import zipfile
 
 import pandas as pd
 import pytest
-from helpers import FIXTURES, written
+from support.exports import FIXTURES, written
+from support.mangling import mangled, retyped
 
 import survivorship as sv
 from survivorship.reading import files
@@ -21,14 +22,19 @@ HEADER, _, BODY = CLEAN.partition("\n")
 
 
 def essence(runs):
-    return runs.table[["run_id", "outcome", "started_at", "duration"]].astype(str).to_numpy().tolist()
+    return (
+        runs.table[["run_id", "outcome", "started_at", "duration"]].astype(str).to_numpy().tolist()
+    )
 
 
 EXPECTED = essence(sv.read_runs(FRAME))
 
 
 def respelled(spell):
-    times = {name: pd.to_datetime(FRAME[name]).map(spell, na_action="ignore") for name in ("started_at", "ended_at")}
+    times = {
+        name: pd.to_datetime(FRAME[name]).map(spell, na_action="ignore")
+        for name in ("started_at", "ended_at")
+    }
     return FRAME.assign(**times).to_csv(index=False)
 
 
@@ -36,7 +42,9 @@ SAVED = {
     "semicolons": CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", ", "),
-    "quoted and spaced": "\n".join(", ".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN.splitlines()),
+    "quoted and spaced": "\n".join(
+        ", ".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN.splitlines()
+    ),
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
     "no last newline": CLEAN.rstrip(),
@@ -52,7 +60,8 @@ SAVED = {
     "json lines": LINES,
     "json array": json.dumps(RECORDS, indent=2),
     "pages in an array": json.dumps([{"items": RECORDS[:4]}, {"items": RECORDS[4:]}]),
-    "pages in a row": json.dumps({"data": RECORDS[:4]}, indent=1) + json.dumps({"data": RECORDS[4:]}),
+    "pages in a row": json.dumps({"data": RECORDS[:4]}, indent=1)
+    + json.dumps({"data": RECORDS[4:]}),
     "log lines first": "[2026-10-19T12:00:00] {plugins.py:37} INFO - ready\n" + json.dumps(RECORDS),
     "epoch seconds": respelled(lambda t: t.timestamp()),
     "epoch milliseconds": respelled(lambda t: str(t.value // 10**6)),
@@ -73,7 +82,9 @@ def test_every_way_of_saving_reads_the_same(form, tmp_path):
 
 
 def test_parquet_and_workbooks(tmp_path):
-    typed = FRAME.assign(**{n: pd.to_datetime(FRAME[n]).dt.tz_convert(None) for n in ("started_at", "ended_at")})
+    typed = FRAME.assign(
+        **{n: pd.to_datetime(FRAME[n]).dt.tz_convert(None) for n in ("started_at", "ended_at")}
+    )
     typed.astype({"status": "category"}).to_parquet(tmp_path / "runs.parquet")
     with pd.ExcelWriter(tmp_path / "runs.xlsx") as book:
         pd.DataFrame({"about": ["an export"]}).to_excel(book, sheet_name="Cover")
@@ -118,7 +129,10 @@ def test_a_field_deep_in_a_long_file_is_not_lost(tmp_path):
         (CLEAN.replace("2026-10-19T09:10:00Z", "soon"), "line 3: 'soon'"),
         (CLEAN.replace("2026-10-19T09:10:00Z", "09:10"), "not a time"),
         (
-            CLEAN.replace("T", " ").replace("Z", " CEST").replace("ABOR ED", "ABORTED").replace(" IMED-OU ", "TIMEOUT"),
+            CLEAN.replace("T", " ")
+            .replace("Z", " CEST")
+            .replace("ABOR ED", "ABORTED")
+            .replace(" IMED-OU ", "TIMEOUT"),
             "zone",
         ),
         ("status,status\nok,failed\n", "same name"),
@@ -138,30 +152,15 @@ def test_size_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "_SMALL", 2**16)
     with zipfile.ZipFile(tmp_path / "book.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", " " * 2**22)
-    for path in (written(tmp_path, gzip.compress(b"status\n" + b"ok\n" * 2**21)), tmp_path / "book.xlsx"):
+    for path in (
+        written(tmp_path, gzip.compress(b"status\n" + b"ok\n" * 2**21)),
+        tmp_path / "book.xlsx",
+    ):
         with pytest.raises(sv.InputError, match="unpacks past the limit"):
             sv.read_runs(path)
     monkeypatch.setattr(files, "MAX_BYTES", 100)
     with pytest.raises(sv.InputError, match="larger than the limit"):
         sv.read_runs(written(tmp_path, CLEAN))
-
-
-def mangled(data, rng):
-    data = bytearray(data)
-    junk = [b'"', b",", b"\n", b"\0", b"\xff", b"{", b"]", b"-", b"1e999", b"null", b"99999999999999999999", b"\\ud800"]
-    for _ in range(rng.randint(1, 3)):
-        at = rng.randrange(len(data) + 1)
-        data[at : at + rng.choice([0, 1, 1, 8, 40, 10**6])] = rng.choice([b"", *junk, data[max(at - 30, 0) : at]])
-    return bytes(data)
-
-
-def retyped(value, rng):
-    """A JSON value with about one part in forty replaced by something of another type."""
-    if rng.random() < 0.025:
-        return rng.choice([None, "", "x", -1, 0, 1e30, True, [], [1], {}, {"a": []}])
-    if isinstance(value, dict):
-        return {key: retyped(item, rng) for key, item in value.items()}
-    return [retyped(item, rng) for item in value] if isinstance(value, list) else value
 
 
 def outcome_of(path):
@@ -214,6 +213,8 @@ def test_a_build_number_is_not_a_comment(tmp_path):
 
 def test_rewinding_counts_the_rows_that_it_leaves_out():
     times = ["2026-01-01T09:00Z", "2026-01-03T09:00Z", "2026-01-04T09:00Z", None]
-    runs = sv.read_runs(pd.DataFrame({"status": "ok", "started_at": times, "ended_at": times}), as_of="2026-01-02")
+    runs = sv.read_runs(
+        pd.DataFrame({"status": "ok", "started_at": times, "ended_at": times}), as_of="2026-01-02"
+    )
     assert len(runs) == 1
     assert "leaves out 2 later rows and 1 with no time." in runs.notes[0]

@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 import pytest
-from helpers import FIXTURES, written
+from support.exports import FIXTURES, written
 
 import survivorship as sv
 
@@ -27,7 +27,9 @@ def at(day, hour=9, minute=0):
 @pytest.mark.parametrize("name", TRUTH)
 def test_recorded_exports_agree_with_their_systems(name):
     runs = sv.read_runs(RECORDED / name)
-    truth = pd.read_csv(RECORDED / f"{name.split('-')[0].split('.')[0]}-truth.csv", index_col="run_id")
+    truth = pd.read_csv(
+        RECORDED / f"{name.split('-')[0].split('.')[0]}-truth.csv", index_col="run_id"
+    )
     ending = {
         "COMPLETED": "succeeded",
         "SUCCESS": "succeeded",
@@ -38,9 +40,13 @@ def test_recorded_exports_agree_with_their_systems(name):
     ending |= {"CANCELED": "aborted", "CANCELLED": "aborted", "TERMINATED": "aborted"}
     said = truth.status_at_export[runs.table.run_id].str.upper()
     order = sorted(ending, key=lambda word: word != "TIMED")
-    assert runs.table.outcome.tolist() == [next((ending[w] for w in order if w in text), "open") for text in said]
+    assert runs.table.outcome.tolist() == [
+        next((ending[w] for w in order if w in text), "open") for text in said
+    ]
     assert notes(runs).startswith(f"{TRUTH[name]['rows']} rows in = {len(runs)} runs + 0 repeats")
-    assert runs.as_of <= pd.Timestamp(TRUTH[name]["exported_at"])  # no schedule moves it into the future
+    assert runs.as_of <= pd.Timestamp(
+        TRUTH[name]["exported_at"]
+    )  # no schedule moves it into the future
     if name.startswith("prefect"):  # which shows the time of the export itself
         assert runs.as_of >= pd.Timestamp(TRUTH[name]["export_started"])
 
@@ -55,7 +61,10 @@ def test_the_killed_prefect_runs_are_found():
 
 def test_apify(tmp_path):
     words = ["SUCCEEDED", "TIMED-OUT", "TIMING-OUT", "READY"]
-    items = [{"id": w, "actId": "a", "status": w, "startedAt": at(19), "finishedAt": at(19, 10)} for w in words]
+    items = [
+        {"id": w, "actId": "a", "status": w, "startedAt": at(19), "finishedAt": at(19, 10)}
+        for w in words
+    ]
     runs = read(tmp_path, {"data": {"total": 90, "count": 4, "items": items}})
     assert runs.table.outcome.tolist() == ["succeeded", "timed_out", "open", "open"]
     assert "4 rows of 90" in notes(runs)
@@ -65,9 +74,17 @@ def test_apify(tmp_path):
 def test_gh(tmp_path):
     def run(number, status, conclusion, **more):
         times = {"createdAt": at(18), "startedAt": at(19), "updatedAt": at(19, 9, 5)}
-        return {"databaseId": number, "workflowName": "CI", "status": status, "conclusion": conclusion} | times | more
+        return (
+            {"databaseId": number, "workflowName": "CI", "status": status, "conclusion": conclusion}
+            | times
+            | more
+        )
 
-    rows = [run(1, "completed", "success", attempt=2), run(2, "completed", "failure"), run(3, "in_progress", "")]
+    rows = [
+        run(1, "completed", "success", attempt=2),
+        run(2, "completed", "failure"),
+        run(3, "in_progress", ""),
+    ]
     rows += [run(4, "completed", "skipped"), run(5, "queued", "", startedAt="0001-01-01T00:00:00Z")]
     runs = read(tmp_path, rows)
     assert runs.table.outcome.tolist() == ["succeeded", "failed", "open", "open"]
@@ -79,18 +96,42 @@ def test_gh(tmp_path):
 
 def test_airflow_tasks_are_not_runs(tmp_path):
     with pytest.raises(sv.InputError, match="tasks, not runs"):
-        read(tmp_path, [{"dag_id": "d", "run_id": "r", "task_id": "t", "state": "success", "start_date": at(19)}])
+        read(
+            tmp_path,
+            [
+                {
+                    "dag_id": "d",
+                    "run_id": "r",
+                    "task_id": "t",
+                    "state": "success",
+                    "start_date": at(19),
+                }
+            ],
+        )
 
 
 def workflow(name, status, start, close=None):
     ids = {"workflowId": name.split("/")[0], "runId": name}
-    return {"execution": ids, "type": {"name": "W"}, "status": status, "startTime": start, "closeTime": close}
+    return {
+        "execution": ids,
+        "type": {"name": "W"},
+        "status": status,
+        "startTime": start,
+        "closeTime": close,
+    }
 
 
 def test_temporal_joins_a_chain(tmp_path):
-    rows = [workflow("a/2", "Completed", at(19, 10), at(19, 11)), workflow("a/1", "ContinuedAsNew", at(19), at(19, 10))]
+    rows = [
+        workflow("a/2", "Completed", at(19, 10), at(19, 11)),
+        workflow("a/1", "ContinuedAsNew", at(19), at(19, 10)),
+    ]
     runs = read(
-        tmp_path, {"executions": [*rows, workflow("a/3", "Failed", at(19, 12), at(19, 13))], "nextPageToken": "x"}
+        tmp_path,
+        {
+            "executions": [*rows, workflow("a/3", "Failed", at(19, 12), at(19, 13))],
+            "nextPageToken": "x",
+        },
     )
     assert runs.table.duration.tolist() == [7200, 3600]
     assert "partial" in notes(runs)
@@ -124,8 +165,15 @@ def test_slurm(tmp_path):
 
 
 def job(name, day, *conditions, **more):
-    status = {"startTime": at(day), "conditions": [{"lastTransitionTime": at(day, 10)} | c for c in conditions]}
-    return {"metadata": {"uid": name, "creationTimestamp": at(day)} | more, "spec": {}, "status": status}
+    status = {
+        "startTime": at(day),
+        "conditions": [{"lastTransitionTime": at(day, 10)} | c for c in conditions],
+    }
+    return {
+        "metadata": {"uid": name, "creationTimestamp": at(day)} | more,
+        "spec": {},
+        "status": status,
+    }
 
 
 COMPLETE = {"type": "Complete", "status": "True"}
@@ -136,8 +184,12 @@ def test_kubernetes(tmp_path):
         {"type": "Suspended", "status": "False"},
         {"type": "Failed", "status": "True", "reason": "DeadlineExceeded"},
     )
-    owned = job("a", 19, resumed, COMPLETE, ownerReferences=[{"kind": "CronJob", "name": "nightly"}])
-    runs = read(tmp_path, {"kind": "List", "items": [owned, job("b", 19, late), job("c", 19, resumed)]})
+    owned = job(
+        "a", 19, resumed, COMPLETE, ownerReferences=[{"kind": "CronJob", "name": "nightly"}]
+    )
+    runs = read(
+        tmp_path, {"kind": "List", "items": [owned, job("b", 19, late), job("c", 19, resumed)]}
+    )
     assert runs.table.outcome.tolist() == ["succeeded", "timed_out", "open"]
     assert runs.table.duration.tolist() == [3600] * 3
     assert "CronJob" in notes(runs)
@@ -145,14 +197,21 @@ def test_kubernetes(tmp_path):
 
 def test_kubernetes_time_to_live(tmp_path):
     jobs = [job("old", 1), job("new", 19, COMPLETE)]
-    runs = read(tmp_path, {"items": [one | {"spec": {"ttlSecondsAfterFinished": 86400}} for one in jobs]})
+    runs = read(
+        tmp_path, {"items": [one | {"spec": {"ttlSecondsAfterFinished": 86400}} for one in jobs]}
+    )
     assert runs.table.run_id.tolist() == ["new"]
     assert "1 of them are still open, such as old" in notes(runs)
 
 
 def test_langsmith(tmp_path):
     def run(name, **more):
-        return {"id": name, "run_type": "chain", "name": "agent", "start_time": "2026-10-19T09:00:00.5"} | more
+        return {
+            "id": name,
+            "run_type": "chain",
+            "name": "agent",
+            "start_time": "2026-10-19T09:00:00.5",
+        } | more
 
     rows = [
         run("a", end_time=at(19, 10)),
@@ -167,16 +226,28 @@ def test_langsmith(tmp_path):
 
 def test_temporal_keeps_a_history_that_begins_with_a_batch(tmp_path):
     batch = [
-        workflow(f"w{i}", *(("Running", at(18, 9, i)) if i % 5 == 0 else ("Completed", at(18, 9, i), at(18, 11, i))))
+        workflow(
+            f"w{i}",
+            *(
+                ("Running", at(18, 9, i))
+                if i % 5 == 0
+                else ("Completed", at(18, 9, i), at(18, 11, i))
+            ),
+        )
         for i in range(50)
     ]
-    assert len(read(tmp_path, [*batch, workflow("later", "Completed", at(19, 12), at(19, 14))])) == 51
+    assert (
+        len(read(tmp_path, [*batch, workflow("later", "Completed", at(19, 12), at(19, 14))])) == 51
+    )
 
 
 def test_two_slurm_snapshots_count_each_task_once(tmp_path):
     header = "JobID|State|Start|End|ElapsedRaw\n"
     before = written(tmp_path, header + "5_[1-4]|PENDING|Unknown|Unknown|0\n", "before")
-    after = written(tmp_path, header + f"5_1|COMPLETED|{at(19)}|{at(19, 10)}|3600\n5_[2-4]|PENDING|Unknown|Unknown|0\n")
+    after = written(
+        tmp_path,
+        header + f"5_1|COMPLETED|{at(19)}|{at(19, 10)}|3600\n5_[2-4]|PENDING|Unknown|Unknown|0\n",
+    )
     assert sv.read_runs([before, after]).counts == {
         "succeeded": 1,
         "failed": 0,
@@ -187,12 +258,16 @@ def test_two_slurm_snapshots_count_each_task_once(tmp_path):
 
 
 def test_a_flattened_export_is_recognised():
-    assert sv.read_runs(pd.json_normalize([job("a", 19, COMPLETE), job("b", 19)])).table.outcome.tolist() == [
+    assert sv.read_runs(
+        pd.json_normalize([job("a", 19, COMPLETE), job("b", 19)])
+    ).table.outcome.tolist() == [
         "succeeded",
         "open",
     ]
 
 
 def test_a_table_that_only_resembles_a_system(tmp_path):
-    runs = sv.read_runs(written(tmp_path, f"job_id,state,start,end\n1.1,failed,{at(19)},{at(19, 10)}\n"))
+    runs = sv.read_runs(
+        written(tmp_path, f"job_id,state,start,end\n1.1,failed,{at(19)},{at(19, 10)}\n")
+    )
     assert len(runs) == 1 and "Slurm" not in notes(runs)

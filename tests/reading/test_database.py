@@ -7,8 +7,8 @@ import ibis
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import FIXTURES, NOON, export
-from scenarios import MIX
+from support.exports import FIXTURES, NOON, export
+from support.scenarios import MIX
 
 import survivorship as sv
 from survivorship.teaching.fleet import simulate
@@ -16,14 +16,25 @@ from survivorship.teaching.fleet import simulate
 NAMES = (f"runs_{number}" for number in itertools.count())
 
 
-@pytest.fixture(scope="module", params=["duckdb", *os.environ.get("SURVIVORSHIP_ENGINES", "").split()])
+@pytest.fixture(
+    scope="module", params=["duckdb", *os.environ.get("SURVIVORSHIP_ENGINES", "").split()]
+)
 def upload(request, tmp_path_factory):
     if request.param == "spark":
         from pyspark.sql import SparkSession
 
-        settings = {"ui.enabled": "false", "driver.bindAddress": "127.0.0.1", "driver.host": "127.0.0.1"}
-        settings |= {"sql.shuffle.partitions": "2", "sql.warehouse.dir": str(tmp_path_factory.mktemp("spark"))}
-        builder = SparkSession.builder.master("local[2]").config(map={f"spark.{k}": v for k, v in settings.items()})
+        settings = {
+            "ui.enabled": "false",
+            "driver.bindAddress": "127.0.0.1",
+            "driver.host": "127.0.0.1",
+        }
+        settings |= {
+            "sql.shuffle.partitions": "2",
+            "sql.warehouse.dir": str(tmp_path_factory.mktemp("spark")),
+        }
+        builder = SparkSession.builder.master("local[2]").config(
+            map={f"spark.{k}": v for k, v in settings.items()}
+        )
         engine = ibis.pyspark.connect(builder.getOrCreate())
     else:
         engine = ibis.duckdb.connect() if request.param == "duckdb" else ibis.connect(request.param)
@@ -40,7 +51,9 @@ def agree(remote, local):
 
 @pytest.mark.parametrize("as_of", [None, NOON - pd.Timedelta(hours=2)])
 def test_the_rate_the_times_and_the_groups(upload, as_of):
-    rows = simulate(20_000, 12, MIX, ramp=10, queue=60, deploy=3).export.assign(weight=np.arange(20_000) % 2 + 1)
+    rows = simulate(20_000, 12, MIX, ramp=10, queue=60, deploy=3).export.assign(
+        weight=np.arange(20_000) % 2 + 1
+    )
     remote, local = sv.read_runs(upload(rows), as_of), sv.read_runs(rows, as_of)
     agree(remote, local)
     assert len(remote.table) < 0.4 * len(local.table)

@@ -7,7 +7,7 @@ import pandas as pd
 
 import survivorship as sv
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 NOON = pd.Timestamp("2026-10-19 12:00", tz="UTC")
 
 
@@ -16,7 +16,12 @@ def export(*rows, **columns):
     status, ago, length = zip(*rows, strict=True)
     start = NOON - pd.to_timedelta(np.array(ago, float), unit="min")
     end = start + pd.to_timedelta(np.array(length, float), unit="min")
-    table = {"run_id": [f"r{i}" for i in range(len(rows))], "status": status, "started_at": start, "ended_at": end}
+    table = {
+        "run_id": [f"r{i}" for i in range(len(rows))],
+        "status": status,
+        "started_at": start,
+        "ended_at": end,
+    }
     return pd.DataFrame(table | columns)
 
 

@@ -36,13 +36,17 @@ def batch(seed):
     rng = np.random.default_rng(seed)
     failed = rng.random(500) < 0.1
     ages = np.where(failed, rng.uniform(0, 5, 500), 600)
-    return sv.read_runs(pd.DataFrame({"status": np.where(failed, "failed", "running"), "duration": ages})), 0.9
+    return sv.read_runs(
+        pd.DataFrame({"status": np.where(failed, "failed", "running"), "duration": ages})
+    ), 0.9
 
 
 def sampled(seed):
     """Every failure and open run, and one success in twenty."""
     fleet = simulate(10_000, 24, Workload(fail=0.05, abort=0.01, hang=0.03), seed=seed)
-    kept = (fleet.export["status"] != "succeeded") | (np.random.default_rng([seed, 1]).random(10_000) < 0.05)
+    kept = (fleet.export["status"] != "succeeded") | (
+        np.random.default_rng([seed, 1]).random(10_000) < 0.05
+    )
     return sv.read_runs(fleet.export[kept], keep_rates={"succeeded": 0.05}), fleet.truth
 
 
