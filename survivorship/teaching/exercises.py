@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
+import survivorship as sv
+
 from ..errors import InputError, quoted
-from ..questions.cohort import Cohort
-from ..questions.rate import rate_of
 from ..runs import OUTCOMES, Runs
 from .mystery import Mystery
 
@@ -48,15 +48,21 @@ class Exercise:
         return f"Not yet. {next(known, self.nudge)}"
 
 
+def _rates(runs: Runs) -> dict[str, float]:
+    """Each way of counting the success rate, by name."""
+    table = sv.success_rate(runs).to_frame()
+    return dict(zip(table["rate"], table["value"], strict=True))
+
+
 def _own_gap(runs: Runs) -> Exercise:
-    rate = rate_of(Cohort.of(runs))
+    rate = _rates(runs)
     return Exercise(
-        rate.best_case - rate.started,
+        rate["best_case"] - rate["started"],
         "That is the share of runs that are open, and the most that any treatment of them can matter.",
         "Subtract the started rate from the best case.",
         {
-            rate.started - rate.best_case: "Subtract the other way round.",
-            rate.tax: "That is the tax.",
+            rate["started"] - rate["best_case"]: "Subtract the other way round.",
+            rate["naive"] - rate["estimate"]: "That is the tax.",
         },
         0.001,
     )
@@ -215,7 +221,7 @@ EXERCISES: dict[str, Exercise | Callable[[Any], Exercise]] = {
         },
     ),
     "8.2": lambda runs: Exercise(
-        rate_of(Cohort.of(runs)).started,
+        _rates(runs)["started"],
         "That is the started rate. The open runs can only add to it.",
         "Divide the successes by all runs, open ones included. With sampling, use the weights.",
         tolerance=0.001,

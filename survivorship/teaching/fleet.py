@@ -10,8 +10,9 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
+import survivorship as sv
+
 from ..errors import InputError
-from ..reading.read import read_runs
 from ..runs import OUTCOMES, Runs
 
 AS_OF = pd.Timestamp("2026-10-19 12:00", tz="UTC")
@@ -52,7 +53,7 @@ class Fleet:
 
     @cached_property
     def runs(self) -> Runs:
-        return read_runs(self.export)
+        return sv.read_runs(self.export)
 
 
 def simulate(
