@@ -6,7 +6,7 @@ import pytest
 from support.responses import chat
 
 import survivorship as sv
-from survivorship.teaching.datasets import MODELS
+from survivorship.teaching.stand_in import StandInModel
 
 
 def test_kaplan_meier_with_differing_caps():
@@ -43,7 +43,7 @@ def test_the_bundled_log():
     budget, by_model = sv.token_budget(calls), sv.token_budget(calls, by="model")
     assert budget.misfiled == {"transport_error": budget.counts["budget_exhausted"]}
     assert budget.empty_tokens == 4096 * budget.counts["budget_exhausted"]
-    for model in MODELS:
+    for model in (StandInModel(), StandInModel("stand-in-mini", median=900, seed=1)):
         low, high = by_model[model.name].interval(0.95)
         assert low < np.quantile([model.needs(question) for question in range(4000)], 0.95) < high
 
