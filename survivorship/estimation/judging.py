@@ -40,8 +40,8 @@ def confirmed(
     return np.array([(p, *wilson(p, n, critical())) for p, n in cases])[case.ravel()]
 
 
-def judged(sample: Sample, doubt: float) -> np.ndarray:
-    """Each censored row's chance, with bounds that also allow for ages being `doubt` seconds too high."""
+def judged(sample: Sample, doubt: np.ndarray) -> np.ndarray:
+    """Each censored row's chance, with bounds that also allow for ages being `doubt` seconds too low."""
     ages = ages_of(sample)
     chance = chances(sample, ages)
     if sample.levels or sample.cluster is not None:  # a plain table gets plain Aalen-Johansen
@@ -66,10 +66,10 @@ def judged(sample: Sample, doubt: float) -> np.ndarray:
         chance[:, 2] += divide(sample.heaviest / sample.total, sample.incidence.alive(ages)) * (
             ages < 4 * slowest
         )
-    if doubt:
-        earlier = sample.take(np.arange(len(sample.code)))
-        earlier.duration[sample.open] = (sample.duration[sample.open] - doubt).clip(0)
-        other = chances(earlier, ages_of(earlier))
+    if doubt.any():
+        later = sample.take(np.arange(len(sample.code)))
+        later.duration[sample.open] += doubt
+        other = chances(later, ages_of(later))
         chance[:, 1], chance[:, 2] = (
             np.minimum(chance, other)[:, 1],
             np.maximum(chance, other)[:, 2],

@@ -108,6 +108,9 @@ def backtest_of(cohort: Cohort, moments: int = MOMENTS, history: int = HISTORY) 
     # The truth must be observed, so stop before the runs whose outcome is still in doubt.
     doubtful = np.zeros(len(created))
     doubtful[cohort.open] = sample.weight[cohort.open] * np.nan_to_num(cohort.chance[:, 0], nan=1.0)
+    doubtful[cohort.open[~cohort.followed]] = 0.0
+    outcomes = (cohort.outcome == SUCCEEDED) * 1.0
+    outcomes[cohort.open[~cohort.followed]] = np.nan_to_num(cohort.chance[~cohort.followed, 0])
     known = int((np.cumsum(doubtful[order]) <= 0.5).sum())
     first = max(MIN_RUNS, min(known // 4, history))
     rows = []
@@ -121,7 +124,7 @@ def backtest_of(cohort: Cohort, moments: int = MOMENTS, history: int = HISTORY) 
         table = cohort.runs.table.take(cohort.places(window))
         moment = pd.Timestamp(round(last * 1e6), unit="us", tz="UTC")
         then = rate_of(Cohort.of(replace(cohort.runs, table=table).at(moment)))
-        truth = np.average(cohort.outcome[window] == SUCCEEDED, weights=sample.weight[window])
+        truth = np.average(outcomes[window], weights=sample.weight[window])
         rows.append(
             [
                 moment,

@@ -54,7 +54,7 @@ class Cohort:
             if "timeout" in table
             else np.full(len(open_), np.nan)
         )
-        overdue = (age - runs.as_of_doubt > limit) & (phase != UNVERIFIED)
+        overdue = (age > limit) & (phase != UNVERIFIED)
 
         code, duration = outcome.copy(), table["duration"].to_numpy(copy=True)
         score = (outcome == SUCCEEDED).view(np.int8)
@@ -92,15 +92,16 @@ class Cohort:
         )
 
         live, stuck = code[open_] == CENSORED, overdue.copy()
+        followed = phase < WITHDRAWN
         if live.any() and ((code != CENSORED) & ~np.isnan(duration)).any():
-            chance[live] = judged(sample, runs.as_of_doubt)
+            chance[live] = judged(sample, runs.as_of_doubt * followed[live])
             chance[live & np.isnan(age) & (phase == RUNNING), 1] = (
                 0.0  # for all we know, it is very old
             )
             stuck[live] = (chance[live, 0] < 0.01) & outlived_all(sample)
         else:
             chance[live] = np.nan, 0.0, 1.0
-        return cls(runs, None, sample, outcome, open_, chance, stuck)
+        return cls(runs, None, sample, outcome, open_, chance, stuck & followed)
 
     def take(self, rows: np.ndarray) -> Cohort:
         """The group of some rows, in ascending order, with the chances that they have in the whole."""
@@ -161,6 +162,11 @@ class Cohort:
     def live(self) -> np.ndarray:
         """Which open runs are censored: not overdue, being stopped or awaiting verification."""
         return self.sample.code[self.open] == CENSORED
+
+    @cached_property
+    def followed(self) -> np.ndarray:
+        """Which open runs are neither withdrawn nor unseen."""
+        return self.column("phase", self.open).codes < WITHDRAWN
 
     def values(self) -> np.ndarray:
         """For each run, 1 if it succeeded, its chance if it is open, and otherwise 0."""

@@ -72,7 +72,7 @@ class Outlook:
 
     def predict(self, cohort: Cohort, within: float) -> tuple[float, float, float]:
         """The expected successes among a cohort's open runs, and a 95% prediction interval."""
-        rows = cohort.places(cohort.open)
+        rows = cohort.places(cohort.open[cohort.followed])
         mine = np.searchsorted(self.whole.open, rows)
         self.prepare([within])
         chance, weight, count = (
@@ -173,7 +173,7 @@ def forecast_of(cohort: Cohort, outlook: Outlook, within: float) -> Forecast:
         expected=expected,
         low=low,
         high=high,
-        open=float(cohort.sample.weight[cohort.open].sum()),
+        open=float(cohort.sample.weight[cohort.open[cohort.followed]].sum()),
         within=within,
         _outlook=outlook,
         _cohort=cohort,

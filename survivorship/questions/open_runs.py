@@ -97,6 +97,7 @@ class OpenRuns(Result):
             frame["waited"] = waited
         for name in filter(cohort.has, ("workflow", "count", "weight")):
             frame[name] = cohort.column(name, rows)
+        frame = frame[cohort.followed]
         order = ["stuck", "p_success", "age", "run_id"]
         return frame.sort_values(order, ascending=[False, True, False, True], ignore_index=True)
 
@@ -143,7 +144,7 @@ def open_runs_of(cohort: Cohort) -> OpenRuns:
     cohort.runs.need_rows("open_runs")
     count = cohort.sample.count
     past = np.asarray(cohort.column("duration")) > GATE * _usual(cohort)
-    waiting = count[cohort.open]
+    waiting = count[cohort.open] * cohort.followed
     return OpenRuns(
         open=round(waiting.sum()),
         stuck=round(waiting @ cohort.stuck),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -17,7 +18,7 @@ from ..estimation.intervals import FEW_CLUSTERS
 from ..estimation.sample import ABORTED, SUCCEEDED, TIMED_OUT
 from ..result import Grouped, Result, ratio
 from ..runs import OPEN, OUTCOMES, Runs
-from .cohort import UNVERIFIED, Cohort, answer
+from .cohort import UNSEEN, UNVERIFIED, WITHDRAWN, Cohort, answer
 from .compare import Comparison, recent_against_earlier
 
 if TYPE_CHECKING:
@@ -62,6 +63,11 @@ class SuccessRate(Result):
     runs: int
     counts: dict[str, int]
     stuck: int
+    #: The open runs that are no longer followed. They are among `counts["open"]`.
+    withdrawn: int
+    unseen: int
+    #: The export's commonest word for an aborted run, if it means nothing else.
+    aborted_status: str | None
     #: Runs that were launched and never wrote a row.
     unrecorded: int
     #: Whether open runs leave the answer undecided, and when they should have settled more of it.
@@ -92,8 +98,21 @@ class SuccessRate(Result):
         return recent_against_earlier(self._cohort) if self._cohort.rows is None else None
 
     def sentences(self) -> list[str]:
-        lines = [self._finding(), text.tallied(self.counts, "run") + "."]
-        if self.counts["open"]:
+        unfollowed = {"withdrawn": self.withdrawn, "unseen": self.unseen}
+        counts = self.counts | unfollowed
+        counts["open"] -= self.withdrawn + self.unseen
+        lines = [self._finding(), text.tallied(counts, "run") + "."]
+        if self.withdrawn or self.unseen:
+            kinds = " and ".join(name for name, runs in unfollowed.items() if runs)
+            lines.append(
+                f"The {kinds} runs count for the chance they had when last seen. "
+                f"If no run without a verdict succeeds the rate is {percent(self.started)}; "
+                f"if they all do, {percent(self.best_case)}."
+            )
+            if self.stuck:
+                verb = "is" if self.stuck == 1 else "are"
+                lines[-1] += f" {counted(self.stuck, 'open run')} {verb} stuck."
+        elif self.counts["open"]:
             stuck = f" {self.stuck:,} of them {'is' if self.stuck == 1 else 'are'} stuck, with no verdict."
             lines.append(
                 f"If the open runs never end the rate is {percent(self.started)}; "
@@ -108,6 +127,13 @@ class SuccessRate(Result):
             lines.append(
                 f"The survivorship tax is {100 * self.tax:.1f} points: {', '.join(parts)}."
             )
+            if self.aborted_status and self.tax_by_cause["aborted"] > self.tax / 2 > 0.005:
+                word = self.aborted_status
+                lines.append(
+                    "If the aborted runs were cancelled because they were no longer needed, as CI "
+                    "does with superseded runs, count them as withdrawn with "
+                    f"statuses={{{word!r}: 'withdrawn'}} (--status {shlex.quote(word)}=withdrawn)."
+                )
         if self.unrecorded:
             lines.append(
                 f"{counted(self.unrecorded, 'launched run')} never wrote a row; they count as lost."
@@ -191,12 +217,14 @@ def _by_hand(cohort: Cohort) -> tuple[float, float]:
     if np.isnan(limit):
         return np.nan, np.nan
     gated = ratio(
-        weights[SUCCEEDED], weights[:OPEN].sum() + sample.weight[cohort.open] @ (age > limit)
+        weights[SUCCEEDED],
+        weights[:OPEN].sum() + sample.weight[cohort.open] @ ((age > limit) & cohort.followed),
     )
     longest = np.fmax.reduce(sample.duration, where=cohort.outcome != OPEN, initial=0.0)
     settled = sample.weight * (
         sample.start <= (np.nan if as_of is None else as_of.timestamp() - longest)
     )
+    settled[cohort.open[~cohort.followed]] = 0.0
     return gated, ratio(settled[cohort.outcome == SUCCEEDED].sum(), settled.sum())
 
 
@@ -208,6 +236,18 @@ def _claims(cohort: Cohort) -> tuple[float, float]:
         return (passed + waiting if waiting else np.nan), np.nan
     false = weight @ (~cohort.column("verified")).to_numpy(bool, na_value=False)
     return passed + waiting + false, ratio(false, passed + false)
+
+
+def _aborted_status(cohort: Cohort) -> str | None:
+    """The commonest status of the aborted runs, unless runs with other outcomes have it too."""
+    status = cohort.column("status")
+    aborted = (cohort.outcome == ABORTED) & (status.codes >= 0)
+    if not aborted.any():
+        return None
+    commonest = np.bincount(status.codes[aborted], cohort.sample.count[aborted]).argmax()
+    if (status.codes[~aborted] == commonest).any():
+        return None
+    return str(status.categories[commonest])
 
 
 def rate_of(cohort: Cohort, launched: int | None = None) -> SuccessRate:
@@ -240,9 +280,10 @@ def rate_of(cohort: Cohort, launched: int | None = None) -> SuccessRate:
     counts = np.bincount(cohort.outcome, sample.count, len(OUTCOMES)).round().astype(int).tolist()
     too_early = cohort.too_early and not counting_only
     wait = (
-        sample.tails[1].age if too_early and len(sample.open) else 0.0
+        sample.tails[1].age if too_early and (cohort.live & cohort.followed).any() else 0.0
     )  # until the ages have doubled
     (age_gate, settled_window), (claimed, false_claims) = _by_hand(cohort), _claims(cohort)
+    phase = cohort.column("phase", cohort.open).codes
     return SuccessRate(
         estimate=estimate,
         low=np.nan if counting_only else low,
@@ -258,6 +299,9 @@ def rate_of(cohort: Cohort, launched: int | None = None) -> SuccessRate:
         runs=sum(counts),
         counts=dict(zip(OUTCOMES, counts, strict=True)),
         stuck=round(sample.count[cohort.open] @ cohort.stuck),
+        withdrawn=round(sample.count[cohort.open] @ (phase == WITHDRAWN)),
+        unseen=round(sample.count[cohort.open] @ (phase == UNSEEN)),
+        aborted_status=_aborted_status(cohort),
         unrecorded=round(total - sample.total),
         too_early=too_early,
         look_again=as_of + pd.Timedelta(np.ceil(wait), unit="s")

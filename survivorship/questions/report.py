@@ -246,7 +246,7 @@ def _answers(
     if cohort.runs.summarised:
         return
     timed = not np.isnan(cohort.sample.duration).all()
-    if len(cohort.open) and (timed or cohort.has("created_at")):
+    if cohort.followed.any() and (timed or cohort.has("created_at")):
         yield "open_runs", open_runs_of(cohort)
         yield (
             "forecast",

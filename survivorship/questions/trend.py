@@ -95,7 +95,7 @@ def _period_row(cohort: Cohort) -> dict[str, Any]:
         "terminal": cohort.terminal,
         "started": ratio(weights[SUCCEEDED], weights.sum()),
         "tax": cohort.naive - estimate,
-        "settled": bool((cohort.chance[:, 0] < 0.01).all()),
+        "settled": bool((cohort.chance[cohort.followed, 0] < 0.01).all()),
     }
 
 

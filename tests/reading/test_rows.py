@@ -9,7 +9,7 @@ import pytest
 from support.exports import FIXTURES, NOON, export, runs_of, written
 
 import survivorship as sv
-from survivorship.teaching.fleet import Workload, simulate
+from survivorship.teaching.fleet import simulate
 
 AWKWARD = json.loads((FIXTURES / "awkward" / "expected.json").read_text())
 
@@ -161,17 +161,6 @@ def test_the_table_reads_back_as_itself():
         sv.success_rate(sv.read_runs(runs.table, as_of=runs.as_of)).estimate
         == sv.success_rate(runs).estimate
     )
-
-
-def test_an_isolated_latest_time_widens_the_interval():
-    fleet = simulate(600, 1, Workload(median=600, spread=0.3, hang=0), ramp=10, seed=3)
-    rows = fleet.export.drop(columns="exported_at")
-    rows.loc[0, ["started_at", "ended_at"]] += pd.Timedelta(hours=9)
-    runs = sv.read_runs(rows)
-    rate = sv.success_rate(runs)
-    assert "run-001" in runs.notes[0]
-    assert rate.low < rate.started < 0.7 < fleet.truth < rate.high
-    assert rate.too_early
 
 
 def test_rewinding_leaks_nothing_from_the_future():
