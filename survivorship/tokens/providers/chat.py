@@ -1,0 +1,76 @@
+"""OpenAI's Chat Completions. DeepSeek, OpenRouter, vLLM and many gateways use the same shape."""
+
+from __future__ import annotations
+
+from .reply import Reply, count, get, has_text, objects, word
+
+_REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking", "reasoning_details")
+
+
+def matches(body: object) -> bool:
+    """Whether `body` has this shape."""
+    return get(body, "choices") is not None
+
+
+def read(body: object) -> Reply:
+    """Read a response or a chunk of a stream. Of several choices, the first is judged."""
+    choices = objects(body, "choices")
+    choice = choices[0] if choices else None
+    message = get(choice, "message", "delta")
+    # The older Completions API has text in place of a message.
+    content = get(choice, "text") if message is None else get(message, "content")
+
+    reply = read_message(message, content)
+    reply.finish = "error" if get(choice, "error") else word(choice, "finish_reason")
+    reply.output_tokens = count(body, "usage.completion_tokens")
+    reply.reasoning_tokens = count(
+        body, "usage.completion_tokens_details.reasoning_tokens", "usage.reasoning_tokens"
+    )
+    if len(choices) > 1:
+        # The counts cover all the choices, so they do not say how long the first was.
+        reply.reasoning |= bool(reply.reasoning_tokens)
+        reply.output_tokens = None
+        reply.reasoning_tokens = None
+    return reply
+
+
+def read_message(message: object, content: object) -> Reply:
+    """What a message holds: an answer, reasoning, a tool call or a refusal."""
+    reply = _read_content(content)
+    reply.text |= get(message, "audio") is not None
+    reply.reasoning |= any(_is_filled(get(message, field)) for field in _REASONING_FIELDS)
+    reply.refusal = bool(get(message, "refusal"))
+
+    calls = objects(message, "tool_calls")
+    reply.tool = bool(calls or get(message, "function_call"))
+    if calls:
+        reply.broken_tool = _stops_short(get(calls[-1], "function.arguments"))
+    return reply
+
+
+def _read_content(content: object) -> Reply:
+    """Tell the answer from reasoning, which may be a typed part or lie between think tags."""
+    reply = Reply()
+    if isinstance(content, list):
+        reply.reasoning = any(get(part, "type") in ("thinking", "reasoning") for part in content)
+        texts = [get(part, "text") for part in content if get(part, "type") == "text"]
+        content = "".join(str(text) for text in texts if text)
+
+    # The opening tag may have been in the prompt, and the cap may come before the closing one.
+    if isinstance(content, str) and (
+        content.lstrip().startswith("<think>") or "</think>" in content
+    ):
+        reply.reasoning = True
+        content = content.partition("</think>")[2]
+    reply.text = has_text(content)
+    return reply
+
+
+def _is_filled(reasoning: object) -> bool:
+    return has_text(reasoning) if isinstance(reasoning, str) else bool(reasoning)
+
+
+def _stops_short(arguments: object) -> bool:
+    if not isinstance(arguments, str):
+        return False
+    return arguments.lstrip().startswith("{") and not arguments.rstrip().endswith("}")
