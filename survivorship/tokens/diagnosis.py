@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from numbers import Integral
 
-from ..errors import InputError
+from ..errors import InputError, quoted
 from .finish_reasons import meaning_of
 from .responses import Reply, read_reply
 
@@ -24,6 +24,7 @@ _MESSAGES = {
     "unfinished": (
         "The reply has not finished: it is still running, was paused, or its stream broke."
     ),
+    "other": "The finish reason is not one that is known here, so the reply may not be whole.",
 }
 KINDS = tuple(_MESSAGES)
 #: Doubling stops here by default, so that a model that loops for ever has a bounded cost.
@@ -48,6 +49,7 @@ class Diagnosis:
         - `refused`: the model refused, or a filter stopped it.
         - `error`: the call failed.
         - `unfinished`: it is still running, was paused, or its stream broke.
+        - `other`: the finish reason is not one that is known here.
     reasoning_only : bool
         Whether `kind` is `budget_exhausted`.
     message : str
@@ -198,6 +200,8 @@ def _kind_within_cap(reply: Reply, meaning: str) -> str:
         return meaning
     if reply.refusal:
         return "refused"
+    if meaning == "other":
+        return "other"
     if meaning == "other limit":
         return "truncated"
     if reply.tool or meaning == "tool":
@@ -216,4 +220,6 @@ def _explanation(kind: str, capped: bool, finish: str | None) -> str:
             "The reply stopped at the token cap with no text, and shows no reasoning. "
             "It may have been hidden."
         )
+    if kind == "other":
+        return f"{_MESSAGES[kind]} Look up {quoted(finish)} in the provider's reference."
     return _MESSAGES[kind]

@@ -5,24 +5,24 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from ..errors import InputError, quoted
-
 _FINISH_REASONS = {
     "stop": ["complete", "completed", "end_turn", "eos", "eos_token", "stop", "stop_sequence"],
     "tool": ["function_call", "tool_call", "tool_calls", "tool_use"],
     "cap": ["length", "max_completion_tokens", "max_output_tokens", "max_tokens"],
-    # Cut off by something that a larger cap would not lift.
+    # Cut off by something that a larger cap would not lift. vLLM's `repetition` ends a loop.
     "other limit": [
         "incomplete",
         "max_messages",
         "model_context_window_exceeded",
         "model_length",
         "reasoning_deadline_exceeded",
+        "repetition",
     ],
     "refused": [
         "blocked",
         "blocklist",
         "content_filter",
+        "error_toxic",
         "escalation",
         "image_prohibited_content",
         "image_recitation",
@@ -33,6 +33,7 @@ _FINISH_REASONS = {
         "recitation",
         "refusal",
         "safety",
+        "sensitive",
         "spii",
     ],
     "error": [
@@ -47,15 +48,19 @@ _FINISH_REASONS = {
         "malformed_function_call",
         "malformed_response",
         "missing_thought_signature",
+        "network_error",
         "no_image",
         "other",
         "pup_limited_disabled",
         "schema_enforcement_failed",
+        "server_timeout",
         "timeout",
         "too_many_tool_calls",
         "unexpected_tool_call",
     ],
+    # Still running, or paused. Anthropic's `compaction` pauses after summarising the context.
     "unfinished": [
+        "compaction",
         "continuation",
         "finish_reason_unspecified",
         "in_progress",
@@ -91,6 +96,7 @@ def meaning_of(finish: str | None) -> str:
     -------
     str
         `stop`, `tool`, `cap`, `other limit`, `refused`, `error`, `unfinished` or `housekeeping`.
+        A word that is not known here means `other`, since providers keep adding them.
 
     Examples
     --------
@@ -99,9 +105,4 @@ def meaning_of(finish: str | None) -> str:
     """
     if finish is None:
         return "unfinished"
-    if _letters(finish) not in _MEANINGS:
-        raise InputError(
-            f"Unknown finish reason {quoted(finish)}. "
-            "Replace it with stop, length, tool_calls or error."
-        )
-    return _MEANINGS[_letters(finish)]
+    return _MEANINGS.get(_letters(finish), "other")

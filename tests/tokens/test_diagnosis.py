@@ -58,7 +58,6 @@ def test_the_cap_doubles_up_to_a_ceiling():
         [],
         {"choices": "x"},
         {"choices": [3]},
-        chat("new_reason"),
         chat("stop", "many"),
     ],
 )

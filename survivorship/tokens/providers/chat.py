@@ -21,7 +21,7 @@ def read(body: object) -> Reply:
     content = get(choice, "text") if message is None else get(message, "content")
 
     reply = read_message(message, content)
-    reply.finish = "error" if get(choice, "error") else word(choice, "finish_reason")
+    reply.finish = _finish_reason(choice)
     reply.output_tokens = count(body, "usage.completion_tokens")
     reply.reasoning_tokens = count(
         body, "usage.completion_tokens_details.reasoning_tokens", "usage.reasoning_tokens"
@@ -46,6 +46,13 @@ def read_message(message: object, content: object) -> Reply:
     if calls:
         reply.broken_tool = _stops_short(get(calls[-1], "function.arguments"))
     return reply
+
+
+def _finish_reason(choice: object) -> str | None:
+    if get(choice, "error"):
+        return "error"
+    # LiteLLM rewrites errors and words that it does not know as "stop", and keeps the original.
+    return word(choice, "provider_specific_fields.native_finish_reason", "finish_reason")
 
 
 def _read_content(content: object) -> Reply:
