@@ -95,7 +95,8 @@ def diagnose_response(
         A whole response, as parsed JSON or as the SDK's object. It may come from OpenAI (Chat,
         Responses or Batch), DeepSeek, OpenRouter, vLLM, Anthropic, Gemini or Ollama.
     max_tokens : int, optional
-        The cap that the request set. Without it, the tokens spent stand in.
+        The cap that the request set. With it, a reply that used its whole cap is recognised even
+        if its finish reason is wrong or missing. Without it, the tokens spent are doubled.
     ceiling : int, default 65536
         The largest cap to suggest.
 
@@ -153,6 +154,9 @@ def diagnose_response(
 def kind_of(reply: Reply, cap: int | None) -> tuple[str, bool]:
     """Classify a reply. Empty text alone proves nothing: it is normal beside a tool call.
 
+    A reply that used its whole cap was stopped by it, whatever its finish reason, unless it both
+    holds an answer or a tool call and is labelled as ended or filtered.
+
     Parameters
     ----------
     reply : Reply
@@ -179,14 +183,23 @@ def kind_of(reply: Reply, cap: int | None) -> tuple[str, bool]:
 
 
 def _stopped_by_cap(reply: Reply, meaning: str, cap: int | None) -> bool:
-    if reply.refusal or meaning in ("error", "unfinished", "refused"):
+    """Whether the label says so, or the counts do. Gateways rewrite and drop labels."""
+    if reply.refusal:
         return False
     if meaning == "cap":
         return True
-    # vLLM can report a tool call that the cap cut short as a finished one.
-    if cap is None or not reply.output_tokens:
-        return reply.broken_tool
-    return reply.broken_tool and reply.output_tokens >= _WHOLE_CAP * cap
+
+    said_to_have_ended = meaning in ("stop", "tool")
+    if not cap or not reply.output_tokens:
+        # vLLM can report a tool call that the cap cut short as a finished one.
+        return said_to_have_ended and reply.broken_tool
+    if reply.output_tokens < _WHOLE_CAP * cap:
+        return False
+
+    # It used its whole cap. Only content and a label that agree show that it just fitted.
+    has_content = (reply.text or reply.tool) and not reply.broken_tool
+    just_fitted = has_content and (said_to_have_ended or meaning == "refused")
+    return not just_fitted
 
 
 def _kind_at_cap(reply: Reply) -> str:

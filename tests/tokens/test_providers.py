@@ -64,3 +64,109 @@ def test_the_providers_finish_reason_beats_litellms_rewriting(rewritten, origina
     response = chat(rewritten, content="x")
     response["choices"][0]["provider_specific_fields"] = {"native_finish_reason": original}
     assert diagnosed(response).kind == kind
+
+
+def with_usage(response, **usage):
+    return response | {"usage": usage}
+
+
+@pytest.mark.parametrize(
+    "finish", ["stop", None, "tool_calls", "error", "content_filter", "incomplete", "brand_new"]
+)
+def test_an_empty_reply_that_used_its_whole_cap_was_capped_whatever_its_label(finish):
+    assert diagnosed(chat(finish, 1000, content=""), cap=1000).retry_cap == 2000
+    assert diagnosed(chat(finish, 990, reasoning="x"), cap=1000).kind == "budget_exhausted"
+    assert not diagnosed(chat(finish, 900, content=""), cap=1000).capped
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        with_usage(anthropic("end_turn", "thinking"), output_tokens=1000),
+        with_usage(responses("completed", {"type": "reasoning"}), output_tokens=1000),
+        gemini("STOP", thoughtsTokenCount=1000),
+        {"done": True, "response": "", "thinking": "x", "eval_count": 1000},
+    ],
+)
+def test_the_count_beats_the_label_for_every_provider(response):
+    assert diagnosed(response, cap=1000).kind == "budget_exhausted"
+
+
+@pytest.mark.parametrize(
+    ("response", "kind"),
+    [
+        (chat("stop", 1000, content="x"), "answer"),
+        (chat("tool_calls", 1000, tool_calls=[{"function": {"arguments": "{}"}}]), "tool_call"),
+        (chat("stop", 1000, refusal="x"), "refused"),
+        (chat(None, 1000, content="x"), "truncated"),
+        (chat("brand_new", 1000, content="x"), "truncated"),
+    ],
+)
+def test_content_at_the_cap_is_whole_only_if_its_label_says_that_it_ended(response, kind):
+    diagnosis = diagnosed(response, cap=1000)
+    assert (diagnosis.kind, diagnosis.capped) == (kind, kind == "truncated")
+
+
+def test_a_filter_that_stops_an_answer_near_its_cap_is_still_a_refusal():
+    assert diagnosed(chat("content_filter", 990, content="x"), cap=1000).kind == "refused"
+
+
+def test_counts_that_cover_several_choices_are_no_evidence():
+    several = chat("stop", 1000, content="")
+    several["choices"] *= 2
+    candidates = gemini("STOP", candidatesTokenCount=1000)
+    candidates["candidates"] *= 2
+    for response in (several, candidates):
+        diagnosis = diagnosed(response, cap=1000)
+        assert (diagnosis.capped, diagnosis.output_tokens) == (False, None)
+
+
+@pytest.mark.parametrize(
+    ("usage", "output", "reasoning"),
+    [
+        ({"completion_tokens": 3}, 1000, 997),
+        ({"completion_tokens": 3, "reasoning_tokens": 997}, 1000, 997),
+        ({"completion_tokens": 1000, "reasoning_tokens": 997}, 1000, 997),
+        ({}, 1000, None),
+        ({"completion_tokens": 3, "prompt_tokens_details": {"cached_tokens": 8}}, 1000, 997),
+        # Here the rest of the total is input that the prompt count leaves out.
+        ({"completion_tokens": 3, "cache_read_input_tokens": 997}, 3, None),
+        ({"completion_tokens": 995, "cache_creation_input_tokens": 5}, 995, None),
+        ({"completion_tokens": 3, "cache_read_input_tokens": 900}, 100, 97),
+        ({"completion_tokens": 3, "prompt_tokens": 0}, 3, None),
+        ({"completion_tokens": 3, "total_tokens": 0}, 3, None),
+    ],
+)
+def test_total_less_prompt_shows_hidden_reasoning(usage, output, reasoning):
+    usage = {"prompt_tokens": 10, "total_tokens": 1010} | usage
+    diagnosis = diagnosed(with_usage(chat("stop", content="x"), **usage))
+    assert (diagnosis.output_tokens, diagnosis.reasoning_tokens) == (output, reasoning)
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        with_usage(responses("completed"), input_tokens=10, output_tokens=0, total_tokens=1010),
+        gemini("STOP", promptTokenCount=10, toolUsePromptTokenCount=50, totalTokenCount=1060),
+    ],
+)
+def test_other_providers_totals_show_hidden_reasoning(response):
+    diagnosis = diagnosed(response, cap=1000)
+    assert (diagnosis.kind, diagnosis.reasoning_tokens) == ("budget_exhausted", 1000)
+
+
+@pytest.mark.parametrize(
+    "mislabelled",
+    [
+        chat("stop", 1000, content=""),
+        with_usage(
+            chat(None, content="Th"), prompt_tokens=10, completion_tokens=3, total_tokens=1010
+        ),
+    ],
+)
+def test_the_advised_cap_is_above_one_that_stops_mislabelled_calls(mislabelled):
+    answers = [chat("stop", tokens, content="x") for tokens in range(200, 600, 50)]
+    log = [{"max_tokens": 1000, "response": each} for each in [*answers, mislabelled, mislabelled]]
+    calls = sv.read_calls(log)
+    assert calls.table["capped"].sum() == 2
+    assert sv.token_budget(calls).cap > 1000

@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
-from .reply import Reply, count, get, has_text, objects, word
+from .reply import (
+    Reply,
+    add_hidden_reasoning,
+    count,
+    drop_shared_counts,
+    get,
+    has_text,
+    objects,
+    word,
+)
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking", "reasoning_details")
 
@@ -26,11 +35,10 @@ def read(body: object) -> Reply:
     reply.reasoning_tokens = count(
         body, "usage.completion_tokens_details.reasoning_tokens", "usage.reasoning_tokens"
     )
+    usage = get(body, "usage")
+    add_hidden_reasoning(reply, _prompt_tokens(usage), count(usage, "total_tokens"))
     if len(choices) > 1:
-        # The counts cover all the choices, so they do not say how long the first was.
-        reply.reasoning |= bool(reply.reasoning_tokens)
-        reply.output_tokens = None
-        reply.reasoning_tokens = None
+        drop_shared_counts(reply)
     return reply
 
 
@@ -46,6 +54,22 @@ def read_message(message: object, content: object) -> Reply:
     if calls:
         reply.broken_tool = _stops_short(get(calls[-1], "function.arguments"))
     return reply
+
+
+def _prompt_tokens(usage: object) -> int | None:
+    """The whole prompt. Some gateways count cached input in the total, but not in the prompt."""
+    prompt = count(usage, "prompt_tokens")
+    if prompt is None:
+        return None
+    read = count(usage, "cache_read_input_tokens", "prompt_tokens_details.cached_tokens") or 0
+    written = count(usage, "cache_creation_input_tokens") or 0
+    cached = read + written
+
+    completion = count(usage, "completion_tokens") or 0
+    fills_the_total = prompt + cached + completion == count(usage, "total_tokens")
+    if cached > prompt or fills_the_total:
+        return prompt + cached
+    return prompt
 
 
 def _finish_reason(choice: object) -> str | None:

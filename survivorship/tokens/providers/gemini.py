@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
-from .reply import Reply, count, get, has_text, objects, word
+from .reply import (
+    Reply,
+    add_hidden_reasoning,
+    count,
+    drop_shared_counts,
+    get,
+    has_text,
+    objects,
+    word,
+)
 
 #: LangChain's messages have a `usage_metadata` too, so that name alone is no sign.
 _SIGNS = (
@@ -35,12 +44,25 @@ def read(body: object) -> Reply:
 
     usage = get(body, "usageMetadata", "usage_metadata")
     if usage is not None:
-        # Gemini counts thinking apart from the answer, and leaves out a count that is zero.
-        thinking = count(usage, "thoughtsTokenCount", "thoughts_token_count") or 0
-        answer = count(usage, "candidatesTokenCount", "candidates_token_count") or 0
-        reply.output_tokens = answer + thinking
-        reply.reasoning_tokens = thinking
+        _add_counts(reply, usage)
+    if len(candidates) > 1:
+        drop_shared_counts(reply)
     return reply
+
+
+def _add_counts(reply: Reply, usage: object) -> None:
+    """Gemini counts thinking apart from the answer, and leaves out a count that is zero."""
+    thinking = count(usage, "thoughtsTokenCount", "thoughts_token_count") or 0
+    answer = count(usage, "candidatesTokenCount", "candidates_token_count") or 0
+    reply.output_tokens = answer + thinking
+    reply.reasoning_tokens = thinking
+
+    # A log may have dropped the count of thinking, which the total still includes.
+    prompt = count(usage, "promptTokenCount", "prompt_token_count")
+    if prompt and not thinking:
+        tool_results = count(usage, "toolUsePromptTokenCount", "tool_use_prompt_token_count") or 0
+        total = count(usage, "totalTokenCount", "total_token_count")
+        add_hidden_reasoning(reply, prompt + tool_results, total)
 
 
 def _is_answer(part: object) -> bool:

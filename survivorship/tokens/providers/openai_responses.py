@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .reply import Reply, count, get, has_text, objects, word
+from .reply import Reply, add_hidden_reasoning, count, get, has_text, objects, word
 
 _CLIENT_TOOLS = ("function_call", "custom_tool_call")
 
@@ -25,7 +25,7 @@ def read(body: object) -> Reply:
             parts += objects(item, "content")
     answered = any(has_text(get(part, "text")) for part in parts)
 
-    return Reply(
+    reply = Reply(
         finish=_finish_reason(body),
         text=answered,
         reasoning="reasoning" in types,
@@ -35,6 +35,9 @@ def read(body: object) -> Reply:
         reasoning_tokens=count(body, "usage.output_tokens_details.reasoning_tokens"),
         max_tokens=count(body, "max_output_tokens"),
     )
+    prompt_tokens = count(body, "usage.input_tokens")
+    add_hidden_reasoning(reply, prompt_tokens, count(body, "usage.total_tokens"))
+    return reply
 
 
 def _finish_reason(body: object) -> str | None:

@@ -50,6 +50,35 @@ class Reply:
     model: str | None = None
 
 
+def add_hidden_reasoning(reply: Reply, prompt_tokens: int | None, total_tokens: int | None) -> None:
+    """Correct a reply's counts where total - prompt shows more output than was reported.
+
+    Some servers leave reasoning out of the output count, and still include it in the total.
+
+    >>> reply = Reply(output_tokens=3)
+    >>> add_hidden_reasoning(reply, prompt_tokens=10, total_tokens=1010)
+    >>> reply.output_tokens, reply.reasoning_tokens
+    (1000, 997)
+    """
+    # Every call has a prompt, so a count of zero means that it was not counted.
+    if not prompt_tokens or total_tokens is None or total_tokens < prompt_tokens:
+        return
+    generated = total_tokens - prompt_tokens
+    if reply.output_tokens is None:
+        reply.output_tokens = generated
+    elif generated > reply.output_tokens:
+        hidden = generated - reply.output_tokens
+        reply.output_tokens = generated
+        reply.reasoning_tokens = max(hidden, reply.reasoning_tokens or 0)
+
+
+def drop_shared_counts(reply: Reply) -> None:
+    """Forget counts that cover several choices, as they do not say how long the first was."""
+    reply.reasoning |= bool(reply.reasoning_tokens)
+    reply.output_tokens = None
+    reply.reasoning_tokens = None
+
+
 def get(value: object, *paths: str) -> Any:
     """The first value present at some dotted paths, in a dict or an SDK's object.
 
