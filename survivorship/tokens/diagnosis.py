@@ -93,7 +93,8 @@ def diagnose_response(
     ----------
     response : dict or object
         A whole response, as parsed JSON or as the SDK's object. It may come from OpenAI (Chat,
-        Responses or Batch), DeepSeek, OpenRouter, vLLM, Anthropic, Gemini or Ollama.
+        Responses or Batch), DeepSeek, OpenRouter, vLLM, Anthropic, Gemini (generateContent or
+        Interactions), Bedrock (Converse) or Ollama.
     max_tokens : int, optional
         The cap that the request set. With it, a reply that used its whole cap is recognised even
         if its finish reason is wrong or missing. Without it, the tokens spent are doubled.

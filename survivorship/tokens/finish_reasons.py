@@ -7,10 +7,11 @@ from functools import lru_cache
 
 _FINISH_REASONS = {
     "stop": ["complete", "completed", "end_turn", "eos", "eos_token", "stop", "stop_sequence"],
-    "tool": ["function_call", "tool_call", "tool_calls", "tool_use"],
+    "tool": ["function_call", "requires_action", "tool_call", "tool_calls", "tool_use"],
     "cap": ["length", "max_completion_tokens", "max_output_tokens", "max_tokens"],
     # Cut off by something that a larger cap would not lift. vLLM's `repetition` ends a loop.
     "other limit": [
+        "budget_exceeded",
         "incomplete",
         "max_messages",
         "model_context_window_exceeded",
@@ -22,8 +23,10 @@ _FINISH_REASONS = {
         "blocked",
         "blocklist",
         "content_filter",
+        "content_filtered",
         "error_toxic",
         "escalation",
+        "guardrail_intervened",
         "image_prohibited_content",
         "image_recitation",
         "image_safety",
@@ -46,7 +49,9 @@ _FINISH_REASONS = {
         "image_other",
         "insufficient_system_resource",
         "malformed_function_call",
+        "malformed_model_output",
         "malformed_response",
+        "malformed_tool_use",
         "missing_thought_signature",
         "network_error",
         "no_image",
@@ -66,6 +71,7 @@ _FINISH_REASONS = {
         "in_progress",
         "pause_turn",
         "queued",
+        "requires_continuation",
         "steered",
     ],
     # Ollama's replies when it loads or unloads a model.

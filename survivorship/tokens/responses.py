@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-from .providers import anthropic, chat, gemini, ollama, openai_responses
+from .providers import (
+    anthropic,
+    bedrock,
+    chat,
+    gemini,
+    gemini_interactions,
+    ollama,
+    openai_responses,
+)
 from .providers.reply import Reply, count, get
 
 __all__ = ["Reply", "count", "get", "read_reply"]
 
 #: Each has `matches(body)` and `read(body)`. The first that matches reads the body.
-_PROVIDERS = (chat, openai_responses, anthropic, gemini, ollama)
+_PROVIDERS = (chat, openai_responses, anthropic, gemini, ollama, bedrock, gemini_interactions)
 
 
 def read_reply(response: object) -> Reply | None:

@@ -170,3 +170,91 @@ def test_the_advised_cap_is_above_one_that_stops_mislabelled_calls(mislabelled):
     calls = sv.read_calls(log)
     assert calls.table["capped"].sum() == 2
     assert sv.token_budget(calls).cap > 1000
+
+
+def converse(stop, *blocks):
+    return {
+        "output": {"message": {"role": "assistant", "content": list(blocks)}},
+        "stopReason": stop,
+        "usage": {
+            "inputTokens": 5,
+            "cacheReadInputTokens": 900,
+            "outputTokens": 100,
+            "totalTokens": 1005,
+        },
+    }
+
+
+def interaction(status, *steps, **fields):
+    usage = {
+        "total_input_tokens": 5,
+        "total_output_tokens": 10,
+        "total_thought_tokens": 90,
+        "total_tokens": 105,
+    }
+    return {"status": status, "steps": list(steps), "usage": usage, **fields}
+
+
+TEXT = {"type": "text", "text": "x"}
+MODEL_OUTPUT = {"type": "model_output", "content": [TEXT]}
+USER_INPUT = {"type": "user_input", "content": [TEXT]}
+THOUGHT = {"type": "thought"}
+FUNCTION_CALL = {"type": "function_call"}
+REASONING_BLOCK = {"reasoningContent": {"reasoningText": {"text": "x"}}}
+
+
+@pytest.mark.parametrize(
+    ("response", "kind", "capped"),
+    [
+        (converse("end_turn", REASONING_BLOCK, {"text": "x"}), "answer", False),
+        (converse("end_turn", {"citationsContent": {"content": [TEXT]}}), "answer", False),
+        (converse("end_turn", {"toolUse": {"type": "server_tool_use"}}, TEXT), "answer", False),
+        (converse("end_turn"), "empty", False),
+        (converse("tool_use", {"toolUse": {"name": "f"}}), "tool_call", False),
+        (converse("max_tokens", {"text": "x"}), "truncated", True),
+        (converse("max_tokens", REASONING_BLOCK, {"toolUse": {}}), "truncated", True),
+        (converse("max_tokens", REASONING_BLOCK), "budget_exhausted", True),
+        (converse("model_context_window_exceeded", {"text": "x"}), "truncated", False),
+        (converse("guardrail_intervened", {"text": "x"}), "refused", False),
+        (converse("content_filtered"), "refused", False),
+        (converse("malformed_model_output"), "error", False),
+        (converse("malformed_tool_use"), "error", False),
+        (interaction("completed", THOUGHT, MODEL_OUTPUT), "answer", False),
+        (interaction("completed", FUNCTION_CALL, USER_INPUT, MODEL_OUTPUT), "answer", False),
+        (interaction("completed", outputs=[THOUGHT, TEXT]), "answer", False),
+        (interaction("requires_action", FUNCTION_CALL), "tool_call", False),
+        (interaction("incomplete", THOUGHT, MODEL_OUTPUT), "truncated", True),
+        (interaction("incomplete", MODEL_OUTPUT, USER_INPUT, THOUGHT), "budget_exhausted", True),
+        (interaction("incomplete", MODEL_OUTPUT, agent="researcher"), "truncated", False),
+        (interaction("budget_exceeded", MODEL_OUTPUT), "truncated", False),
+        (interaction("requires_continuation", THOUGHT), "unfinished", False),
+        (interaction("failed"), "error", False),
+    ],
+)
+def test_converse_and_interactions(response, kind, capped):
+    diagnosis = diagnosed(response)
+    assert (diagnosis.kind, diagnosis.capped, diagnosis.output_tokens) == (kind, capped, 100)
+    assert sv.read_calls([response]).table["kind"].tolist() == [kind]
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        {"object": "interaction", "status": "in_progress"},
+        {"status": "in_progress", "steps": [USER_INPUT]},
+        {"status": "queued", "steps": None, "previous_interaction_id": None},
+    ],
+)
+def test_an_interaction_with_no_usage_yet(response):
+    assert diagnosed(response).kind == "unfinished"
+
+
+def test_an_interaction_repeats_its_cap():
+    response = interaction("incomplete", THOUGHT, generation_config={"max_output_tokens": 128})
+    assert diagnosed(response).retry_cap == 256
+
+
+def test_flat_rows_are_not_taken_for_responses():
+    row = {"id": "a", "model": "m", "status": "completed", "steps": [{"type": "search"}]}
+    calls = sv.read_calls([row | {"stopReason": "end_turn", "output_tokens": 7}])
+    assert calls.table["output_tokens"].tolist() == [7]
