@@ -66,6 +66,9 @@ def _read_body(body: object) -> Reply | None:
     model = get(body, "model", "modelVersion", "model_version")
     if isinstance(model, str):
         reply.model = model
+    # An error beside a reply that never finished explains why.
+    if reply.finish is None and get(body, "error"):
+        reply.finish = "error"
     if reply.reasoning_tokens:
         reply.reasoning = True
     return reply
@@ -79,9 +82,20 @@ def _read_by_shape(body: object) -> Reply | None:
     for provider in _PROVIDERS:
         if provider.matches(body):
             return provider.read(body)
-    if error or get(body, "object") == "error":
+    if error or _records_a_failure(body):
         return _read_error(body)
     return None
+
+
+def _records_a_failure(body: object) -> bool:
+    """Whether this is what vLLM, boto3 or LiteLLM writes when a call raises."""
+    if get(body, "object") == "error" or get(body, "Error.Code"):
+        return True
+    # Some logs leave every response empty, so that alone shows no failure.
+    has_no_response = get(body, "response") in ({}, "{}")
+    return has_no_response and bool(
+        get(body, "error_str") or get(body, "error_information.error_class")
+    )
 
 
 def _read_error(body: object) -> Reply:

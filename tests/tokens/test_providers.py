@@ -258,3 +258,32 @@ def test_flat_rows_are_not_taken_for_responses():
     row = {"id": "a", "model": "m", "status": "completed", "steps": [{"type": "search"}]}
     calls = sv.read_calls([row | {"stopReason": "end_turn", "output_tokens": 7}])
     assert calls.table["output_tokens"].tolist() == [7]
+
+
+def litellm(**fields):
+    return {"call_type": "acompletion", "model": "m", "completion_tokens": 0, **fields}
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        litellm(status="failure", response={}, error_str="Timeout"),
+        litellm(response="{}", error_str="", error_information={"error_class": "Timeout"}),
+        {"response": {}, "error": "Timeout"},
+        {"choices": [], "error": "Timeout"},
+        {"done": False, "response": "", "error": "The model crashed"},
+        {"Error": {"Code": "ThrottlingException"}, "ResponseMetadata": {"HTTPStatusCode": 429}},
+    ],
+)
+def test_a_failed_call_with_an_empty_response_is_counted(failure):
+    assert sv.diagnose_response(failure).kind == "error"
+    success = litellm(status="success", response=chat("stop", content="x"), error_str=None)
+    assert sv.read_calls([success, failure]).table["kind"].tolist() == ["answer", "error"]
+
+
+def test_a_log_that_keeps_no_responses_is_read_by_its_counts():
+    log = [
+        litellm(status="success", response={}, completion_tokens=7),
+        litellm(status="failure", response={}),
+    ]
+    assert sv.read_calls(log).table["output_tokens"].tolist() == [7, 0]
