@@ -11,12 +11,14 @@ from .providers import (
     ollama,
     openai_responses,
 )
-from .providers.reply import Reply, count, get
+from .providers.reply import Reply, count, get, word
 
 __all__ = ["Reply", "count", "get", "read_reply"]
 
 #: Each has `matches(body)` and `read(body)`. The first that matches reads the body.
 _PROVIDERS = (chat, openai_responses, anthropic, gemini, ollama, bedrock, gemini_interactions)
+#: Where Gemini, boto3 and the rest put a response's id. A log's own row id may be in `id`.
+_IDS = ("responseId", "response_id", "ResponseMetadata.RequestId", "id")
 
 
 def read_reply(response: object) -> Reply | None:
@@ -66,6 +68,7 @@ def _read_body(body: object) -> Reply | None:
     model = get(body, "model", "modelVersion", "model_version")
     if isinstance(model, str):
         reply.model = model
+    reply.response_id = word(body, *_IDS)
     # An error beside a reply that never finished explains why.
     if reply.finish is None and get(body, "error"):
         reply.finish = "error"

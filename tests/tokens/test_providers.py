@@ -5,6 +5,7 @@ import pytest
 from support.responses import anthropic, as_objects, chat, gemini, responses
 
 import survivorship as sv
+from survivorship.tokens.responses import read_reply
 
 
 def diagnosed(response, cap=None):
@@ -287,3 +288,30 @@ def test_a_log_that_keeps_no_responses_is_read_by_its_counts():
         litellm(status="failure", response={}),
     ]
     assert sv.read_calls(log).table["output_tokens"].tolist() == [7, 0]
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        chat("stop") | {"id": "r1"},
+        responses("completed") | {"id": "r1"},
+        anthropic("end_turn") | {"id": "r1"},
+        gemini(None) | {"responseId": "r1"},
+        gemini("STOP") | {"response_id": "r1", "id": "row 7"},
+        interaction("completed", id="r1"),
+        converse("end_turn") | {"ResponseMetadata": {"RequestId": "r1"}},
+        {"id": "line 7", "custom_id": "a", "response": {"body": chat("stop") | {"id": "r1"}}},
+        {
+            "custom_id": "a",
+            "result": {"type": "succeeded", "message": anthropic("end_turn") | {"id": "r1"}},
+        },
+    ],
+)
+def test_a_reply_keeps_its_providers_id(response):
+    assert read_reply(response).response_id == "r1"
+    assert read_reply(as_objects(response)).response_id == "r1"
+
+
+def test_a_missing_or_blank_id_identifies_nothing():
+    assert read_reply({"done": True}).response_id is None
+    assert read_reply(interaction("completed", id="")).response_id is None

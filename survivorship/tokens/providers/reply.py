@@ -36,6 +36,8 @@ class Reply:
         The cap, where the response repeats it.
     model : str or None
         The model's name.
+    response_id : str or None
+        The provider's id for the call, which every chunk of a stream shares. Ollama gives none.
     """
 
     finish: str | None = None
@@ -48,6 +50,7 @@ class Reply:
     reasoning_tokens: int | None = None
     max_tokens: int | None = None
     model: str | None = None
+    response_id: str | None = None
 
 
 def add_hidden_reasoning(reply: Reply, prompt_tokens: int | None, total_tokens: int | None) -> None:
