@@ -1,1 +1,1 @@
-"""What the course needs: Wald's method, simulators that know their own truth, and the bundled data."""
+"""What the course needs: Wald's method, simulators that know their own truth, and the data."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,32 +12,81 @@ from matplotlib.axes import Axes
 from ..display import plots, style, text
 from ..display.style import ACCENT, COLOURS, INK, OTHER, OURS
 
+
+class _Look(NamedTuple):
+    colour: str
+    dashes: str
+
+
 _LOOKS = {
-    "estimate": (OURS, "-"),
-    "truth": (ACCENT, ":"),
-    "naive": (INK, "--"),
-    "terminal": (OTHER, "-."),
-    "started": (OTHER, "-"),
+    "estimate": _Look(OURS, "-"),
+    "truth": _Look(ACCENT, ":"),
+    "naive": _Look(INK, "--"),
+    "terminal": _Look(OTHER, "-."),
+    "started": _Look(OTHER, "-"),
 }
+_SQUARES_PER_COLUMN = 5
+#: A square's side, in a grid of cells whose side is 1.
+_SIDE = 0.84
+#: Four times the chapter's cap, in bins of 256 tokens.
+_TOKEN_BINS = list(range(0, 16_384 + 1, 256))
 
 
 def squares(counts: Mapping[str, int], title: str) -> Axes:
-    """One square a run, with a frame around those that the naive rate counts."""
-    ax = style.axes(None, title, "", "", 2.7)
-    first = 0
+    """Draw one square a run, with a frame around those that the naive rate counts.
+
+    Parameters
+    ----------
+    counts : mapping of str to int
+        The number of runs of each outcome, as in `Runs.counts`. There is room for 75.
+    title : str
+        The finding.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> counts = {"succeeded": 36, "failed": 4, "timed_out": 5, "aborted": 3, "open": 2}
+    >>> len(squares(counts, "The dashboard skips 10 runs").patches)
+    50
+    """
+    ax = style.axes(None, title, "", "", height=2.7)
+    drawn = 0
     for outcome, colour in COLOURS.items():
-        x, y = np.divmod(np.arange(first, first := first + counts[outcome]), 5)
-        ax.bar(
-            x, 0.84, 0.84, y, color=colour, label=f"{counts[outcome]} {outcome.replace('_', ' ')}"
-        )
-    columns, rest = divmod(counts["succeeded"] + counts["failed"], 5)
-    frame = np.array([0, 0, columns, columns, columns + bool(rest), columns + bool(rest), 0]) - 0.5
-    ax.plot(frame, np.array([0, 5, 5, rest, rest, 0, 0]) - 0.08, color=INK, lw=2)
+        places = drawn + np.arange(counts[outcome])
+        column, row = np.divmod(places, _SQUARES_PER_COLUMN)
+        label = f"{counts[outcome]} {outcome.replace('_', ' ')}"
+        ax.bar(column, height=_SIDE, width=_SIDE, bottom=row, color=colour, label=label)
+        drawn += counts[outcome]
+
+    _frame_squares(ax, counts["succeeded"] + counts["failed"])
     ax.text(-0.5, -0.3, "What the dashboard counts", size=10)
     ax.set(xlim=(-0.7, 15), ylim=(5.2, -1), aspect="equal")
     ax.set_axis_off()
     style.legend(ax, columns=5, below=2)
     return ax
+
+
+def _frame_squares(ax: Axes, count: int) -> None:
+    """Outline the first `count` squares: some full columns, and the top of the next."""
+    full_columns, rest = divmod(count, _SQUARES_PER_COLUMN)
+    all_columns = full_columns + 1 if rest else full_columns
+    corners = np.array(
+        [
+            (0, 0),
+            (0, _SQUARES_PER_COLUMN),
+            (full_columns, _SQUARES_PER_COLUMN),
+            (full_columns, rest),
+            (all_columns, rest),
+            (all_columns, 0),
+            (0, 0),
+        ]
+    )
+    # A square is centred on its column and starts at its row. The frame runs in the gaps.
+    half_gap = (1 - _SIDE) / 2
+    ax.plot(corners[:, 0] - 0.5, corners[:, 1] - half_gap, color=INK, lw=2)
 
 
 def bars(
@@ -48,19 +98,34 @@ def bars(
     truth: float | None = None,
     write: text.Format = text.percent,
 ) -> Axes:
-    """Answers side by side, with a line at the `truth`. Any label with "estimate" in it is in colour."""
-    ax = plots.groups(
-        pd.DataFrame({ylabel: list(values), "x": list(values.values())}),
-        "x",
-        xlabel,
-        write,
-        None,
-        title,
-    )
+    """Draw several answers to one question, side by side.
+
+    Parameters
+    ----------
+    values : mapping of str to float
+        Each answer, by its label. A label with "estimate" in it is drawn in colour.
+    title, xlabel, ylabel : str
+        The finding, what the values measure, and what the labels name.
+    truth : float, optional
+        The right answer, drawn as a line.
+    write : callable
+        Turns a value into text. By default, a percentage.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = bars({"naive": 0.9, "estimate": 0.72}, "The dashboard is too high", truth=0.72)
+    """
+    table = pd.DataFrame({ylabel: list(values), "x": list(values.values())})
+    ax = plots.groups(table, "x", xlabel, write, None, title)
     for bar, label in zip(ax.patches, values, strict=True):
         bar.set_color(OURS if "estimate" in label else COLOURS["open"])
     if truth is not None:
         ax.axvline(truth, color=ACCENT, ls=":", lw=2, label=f"truth: {write(truth)}")
+        # The line must not strike through the numbers.
         for number in ax.texts:
             number.set_bbox({"color": "white", "pad": 1})
         style.legend(ax)
@@ -70,19 +135,29 @@ def bars(
 def lines(
     shares: pd.DataFrame, title: str, xlabel: str, ylabel: str = "Share of runs that succeed"
 ) -> Axes:
-    """A line for each column, across the labels of the rows."""
-    ax = style.axes(None, title, xlabel, ylabel, 3.6)
+    """Draw a line for each column, across the labels of the rows.
+
+    Parameters
+    ----------
+    shares : pandas.DataFrame
+        Fractions, which are shown as percentages.
+    title, xlabel, ylabel : str
+        The finding, what the rows' labels are, and what the shares are.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> shares = pd.DataFrame({"naive": [0.9, 0.9], "started": [0.72, 0.6]}, index=[0, 10])
+    >>> ax = lines(shares, "The naive rate ignores hangs", "Further runs that hang")
+    """
+    ax = style.axes(None, title, xlabel, ylabel, height=3.6)
+    x = list(shares.index)
     for name, column in shares.items():
-        colour, dashes = _LOOKS.get(name, (OURS, "-"))
-        ax.plot(
-            list(shares.index),
-            column.to_numpy(),
-            dashes,
-            color=colour,
-            marker="o",
-            ms=4,
-            label=name,
-        )
+        look = _LOOKS.get(name, _LOOKS["estimate"])
+        ax.plot(x, column.to_numpy(), look.dashes, color=look.colour, marker="o", ms=4, label=name)
     style.percent_axis(ax.yaxis)
     if len(shares.columns) > 1:
         style.legend(ax, columns=5)
@@ -90,7 +165,26 @@ def lines(
 
 
 def changes(trials: pd.DataFrame, title: str, truth: float) -> Axes:
-    """One column a method and one row a simulated deploy, holding the change in the rate that it reports."""
+    """Draw the change in the success rate that each method reports, over many deploys.
+
+    Parameters
+    ----------
+    trials : pandas.DataFrame
+        A column for each method and a row for each simulated deploy. A drop of 14 points is -0.14.
+    title : str
+        The finding.
+    truth : float
+        The true change, drawn as a line.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> trials = pd.DataFrame({"naive": [0.01, -0.01], "estimate": [-0.15, -0.13]})
+    >>> ax = changes(trials, "The naive rate sees nothing", truth=-0.14)
+    """
     ax = plots.misses(trials, title, None)
     ax.axvline(truth, color=ACCENT, ls=":", lw=2, label="the true change")
     ax.set(xlabel="Reported change in points, one dot for each deploy", xlim=(-0.4, 0.1))
@@ -99,16 +193,41 @@ def changes(trials: pd.DataFrame, title: str, truth: float) -> Axes:
 
 
 def pile_up(needed: pd.Series, cap: int) -> Axes:
-    """The tokens that a log would show under `cap`, against those that the calls need."""
+    """Draw the tokens that a log would show under a cap, against those that the calls need.
+
+    Parameters
+    ----------
+    needed : pandas.Series
+        The tokens that each call would take with no cap.
+    cap : int
+        The cap.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> pile_up(pd.Series([1000, 2000, 3000, 9000]), cap=4096).get_title("left")
+    '25% of calls pile up at a cap of 4,096'
+    """
     stopped = needed > cap
     title = f"{stopped.mean():.0%} of calls pile up at a cap of {cap:,}"
-    ax = style.axes(None, title, "Output tokens", "Calls", 3.6)
-    edges = np.arange(0, 16_385, 256).tolist()
-    logged = [needed[~stopped], np.full(stopped.sum(), cap - 1)]
-    colours = [COLOURS["succeeded"], COLOURS["open"]]
-    ax.hist(logged, edges, stacked=True, color=colours, label=["finished", "stopped by the cap"])
-    ax.hist(needed, edges, histtype="step", color=ACCENT, lw=1.5, label="truth: tokens needed")
-    ax.set_xlim(0, edges[-1])
+    ax = style.axes(None, title, "Output tokens", "Calls", height=3.6)
+
+    # A bin leaves out its upper edge, so the cap itself would fall in the bin above.
+    at_cap = np.full(stopped.sum(), cap - 1)
+    ax.hist(
+        [needed[~stopped], at_cap],
+        _TOKEN_BINS,
+        stacked=True,
+        color=[COLOURS["succeeded"], COLOURS["open"]],
+        label=["finished", "stopped by the cap"],
+    )
+    ax.hist(
+        needed, _TOKEN_BINS, histtype="step", color=ACCENT, lw=1.5, label="truth: tokens needed"
+    )
+    ax.set_xlim(0, _TOKEN_BINS[-1])
     ax.xaxis.set_major_formatter("{x:,.0f}")
     style.legend(ax)
     return ax

@@ -8,55 +8,97 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, quoted
-from .fleet import Workload, simulate
+from .fleet import Fleet, Workload, simulate
 
+_MEDIAN_SECONDS = {"billing": 300, "search": 700, "export": 1200}
 _HEALTHY = [
     Workload(name, median, spread=0.5, fail=0.04, abort=0.02, hang=0.05, timeout=6 * median)
-    for name, median in {"billing": 300, "search": 700, "export": 1200}.items()
+    for name, median in _MEDIAN_SECONDS.items()
 ]
 _REGIONS = ("east", "west", "north")
+_FAULTS = ("failed", "timed_out", "aborted", "open")
+#: The version is listed twice, as it would otherwise seldom be drawn.
+_SUSPECTS = (*_MEDIAN_SECONDS, *_REGIONS, "v2", "v2")
 
 
 @dataclass(frozen=True, eq=False)
 class Mystery:
-    """An export, and what the learner has to find in it."""
+    """An export, and what the learner has to find in it. Printing it gives nothing away.
+
+    Attributes
+    ----------
+    export : pandas.DataFrame
+        The runs, each with a `workflow`, a `region` and a `version`.
+    truth : float
+        The share of these runs that goes on to succeed.
+    culprit : str
+        The workflow, region or version with the fault.
+    fault : str
+        The outcome that the fault makes more common.
+
+    Examples
+    --------
+    >>> mystery(0)
+    Mystery()
+    """
 
     export: pd.DataFrame = field(repr=False)
-    #: The share of these runs that goes on to succeed.
     truth: float = field(repr=False)
-    #: The workflow, region or version with the fault, and the outcome that it makes more common.
     culprit: str = field(repr=False)
     fault: str = field(repr=False)
 
 
 def mystery(seed: int) -> Mystery:
-    """Twelve hours of a service that grows ever busier, with a fault in one workflow, region or version."""
+    """Simulate twelve ever busier hours, with a fault in one workflow, region or version.
+
+    Parameters
+    ----------
+    seed : int
+        From 0 up. It decides the runs, the fault and the culprit.
+
+    Returns
+    -------
+    Mystery
+
+    Examples
+    --------
+    >>> len(mystery(7).export)
+    6000
+    """
     if not isinstance(seed, int) or seed < 0:
         raise InputError(f"The seed must be a whole number from 0 up, not {quoted(seed)}.")
     rng = np.random.default_rng([seed, 1])
-    fault, size = (
-        str(rng.choice(["failed", "timed_out", "aborted", "open"])),
-        rng.uniform(0.15, 0.3),
-    )
-
-    def broken(kind: Workload) -> Workload:
-        if fault == "timed_out":
-            return replace(kind, timeout=round(kind.median * (1.9 - 2 * size)))
-        name = {"failed": "fail", "aborted": "abort", "open": "hang"}[fault]
-        return replace(kind, **{name: getattr(kind, name) + size})
+    fault = str(rng.choice(_FAULTS))
+    share_affected = rng.uniform(0.15, 0.3)
 
     # One seed gives both fleets the same runs, so each row can be taken from either.
-    well, ill = (
-        simulate(6000, 12, kinds, ramp=12, deploy=4, seed=seed)
-        for kinds in (_HEALTHY, [broken(kind) for kind in _HEALTHY])
-    )
-    labels = well.export[["workflow", "version"]].assign(
-        region=rng.choice(_REGIONS, len(well.export))
-    )
-    culprit = str(rng.choice([*(kind.name for kind in _HEALTHY), *_REGIONS, "v2", "v2"]))
-    hit = labels.eq(culprit).any(axis=1)
-    export = (
-        pd.concat([well.export[~hit], ill.export[hit]]).sort_index().assign(region=labels["region"])
-    )
-    fate = well.fate["outcome"].mask(hit, ill.fate["outcome"])
-    return Mystery(export, float((fate == "succeeded").mean()), culprit, fault)
+    healthy = _service(_HEALTHY, seed)
+    broken = _service([_with_fault(each, fault, share_affected) for each in _HEALTHY], seed)
+
+    labels = healthy.export[["workflow", "version"]].copy()
+    labels["region"] = rng.choice(_REGIONS, len(labels))
+    culprit = str(rng.choice(_SUSPECTS))
+    in_culprit = labels.eq(culprit).any(axis=1)
+
+    export = pd.concat([healthy.export[~in_culprit], broken.export[in_culprit]]).sort_index()
+    export["region"] = labels["region"]
+    outcome = healthy.fate["outcome"].mask(in_culprit, broken.fate["outcome"])
+    truth = float((outcome == "succeeded").mean())
+    return Mystery(export, truth, culprit, fault)
+
+
+def _service(workloads: list[Workload], seed: int) -> Fleet:
+    return simulate(runs=6000, hours=12, workloads=workloads, ramp=12, deploy=4, seed=seed)
+
+
+def _with_fault(workload: Workload, fault: str, share: float) -> Workload:
+    """A workload in which a further `share` of runs has the outcome `fault`."""
+    if fault == "failed":
+        return replace(workload, fail=workload.fail + share)
+    if fault == "aborted":
+        return replace(workload, abort=workload.abort + share)
+    if fault == "open":
+        return replace(workload, hang=workload.hang + share)
+    # About that share of the work outlasts this timeout: 17% at 1.6 medians, and 30% at 1.3.
+    medians = 1.9 - 2 * share
+    return replace(workload, timeout=round(workload.median * medians))

@@ -6,32 +6,59 @@ import base64
 import io
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TypeVar
 
 from IPython.display import display
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 
-
-def _png(ax: Axes) -> bytes:
-    png, figure = io.BytesIO(), pyplot.figure(ax.figure)
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # a user's label may need a glyph that the font lacks
-        figure.savefig(png, format="png", dpi=110, facecolor="white", metadata={"Software": None})
-    pyplot.close(figure)
-    return png.getvalue()
+Value = TypeVar("Value")
 
 
 def show(ax: Axes, alt: str | None = None) -> None:
-    """Display the figure of `ax`. `alt`, or else its title, describes it for those who cannot see it."""
-    alt = alt or "Chart. " + ax.get_title("left").replace("\n", " ")
-    data = {"image/png": base64.b64encode(_png(ax)).decode(), "text/plain": alt}
-    display(data, raw=True, metadata={"image/png": {"alt": alt}})
+    """Display a figure with its alternative text, and close it.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+        Any Axes of the figure.
+    alt : str, optional
+        What the figure shows, for those who cannot see it. By default, its title.
+
+    Examples
+    --------
+    >>> from survivorship.teaching import figures
+    >>> ax = figures.bars({"naive": 0.9, "estimate": 0.72}, "The dashboard is too high")
+    >>> show(ax, "Two bars: 90% and 72%.")  # doctest: +ELLIPSIS
+    {...'text/plain': 'Two bars: 90% and 72%.'}
+    """
+    if not alt:
+        title = ax.get_title("left").replace("\n", " ")
+        alt = f"Chart. {title}"
+    image = base64.b64encode(_png(ax)).decode()
+    display({"image/png": image, "text/plain": alt}, raw=True, metadata={"image/png": {"alt": alt}})
 
 
-def slider(draw: Callable[[Any], Axes], label: str, options: Mapping[str, Any]) -> None:
-    """A slider over the keys of `options`, above the figure that `draw` makes of the chosen value."""
+def slider(draw: Callable[[Value], Axes], label: str, options: Mapping[str, Value]) -> None:
+    """Display a slider above a figure that follows it. It needs ipywidgets.
+
+    Parameters
+    ----------
+    draw : callable
+        Draws the figure for one value.
+    label : str
+        What the slider sets.
+    options : mapping
+        The name of each position, and the value that `draw` gets there.
+
+    Examples
+    --------
+    >>> from survivorship.teaching import figures
+    >>> def draw(rate):
+    ...     return figures.bars({"estimate": rate}, "The estimate")
+    >>> slider(draw, "Rate", {"low": 0.5, "high": 0.9})  # doctest: +ELLIPSIS
+    {...'Run this cell in JupyterLab for a slider: rate.'...}
+    """
     try:
         import ipywidgets
     except ImportError:
@@ -45,10 +72,24 @@ def slider(draw: Callable[[Any], Axes], label: str, options: Mapping[str, Any]) 
         layout={"width": "36em"},
     )
     picture = ipywidgets.Image(value=_png(draw(control.value)), layout={"align_self": "flex-start"})
-    control.observe(lambda change: setattr(picture, "value", _png(draw(change["new"]))), "value")
+
+    def redraw(change: Mapping[str, Value]) -> None:
+        picture.value = _png(draw(change["new"]))
+
+    control.observe(redraw, "value")
+
     # The widget's own text would list its state, which is of no use to someone who only reads.
     view = ipywidgets.VBox([control, picture])._repr_mimebundle_()
-    display(
-        view | {"text/plain": f"Run this cell in JupyterLab for a slider: {label.lower()}."},
-        raw=True,
-    )
+    view["text/plain"] = f"Run this cell in JupyterLab for a slider: {label.lower()}."
+    display(view, raw=True)
+
+
+def _png(ax: Axes) -> bytes:
+    """The figure as an image. It is closed, so that Jupyter does not show it a second time."""
+    figure = pyplot.figure(ax.figure)
+    png = io.BytesIO()
+    # A user's label may need a glyph that the font lacks.
+    with warnings.catch_warnings(action="ignore"):
+        figure.savefig(png, format="png", dpi=110, facecolor="white", metadata={"Software": None})
+    pyplot.close(figure)
+    return png.getvalue()

@@ -18,6 +18,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from playwright.sync_api import Page, expect, sync_playwright
 
@@ -32,7 +33,7 @@ SETTINGS = {
 
 @contextmanager
 def server(home: Path) -> Iterator[str]:
-    """Serve a fresh learner's copy, with all of Jupyter's state under `home`. Yields chapter 2's address."""
+    """Serve a learner's copy, with Jupyter's state under `home`, and yield chapter 2's URL."""
     write_course(home / "course", solutions=False)
     for name, values in SETTINGS.items():
         path = home / "config" / "lab" / "user-settings" / f"{name}.jupyterlab-settings"
@@ -55,17 +56,21 @@ def server(home: Path) -> Iterator[str]:
     command = [sys.executable, "-m", "jupyterlab", *options, str(home / "course")]
     with subprocess.Popen(command, env=os.environ | folders | {"JUPYTER_TOKEN": token}) as process:
         try:
-            deadline = time.monotonic() + 60
-            while not (
-                found := [path for path in home.glob("runtime/jpserver-*.json") if path.read_text()]
-            ):
-                assert process.poll() is None and time.monotonic() < deadline, (
-                    "JupyterLab did not start"
-                )
-                time.sleep(0.2)
-            yield f"{json.loads(found[0].read_text())['url']}lab/tree/02-the-ledger.ipynb?token={token}"
+            yield f"{wait_for_url(home, process)}lab/tree/02-the-ledger.ipynb?token={token}"
         finally:
             process.terminate()
+
+
+def wait_for_url(home: Path, process: subprocess.Popen) -> str:
+    """The server picks a free port, and writes its URL to a file once it is listening."""
+    deadline = time.monotonic() + 60
+    while process.poll() is None and time.monotonic() < deadline:
+        for path in home.glob("runtime/jpserver-*.json"):
+            details = path.read_text()
+            if details:
+                return json.loads(details)["url"]
+        time.sleep(0.2)
+    sys.exit("JupyterLab did not start.")
 
 
 def work(page: Page) -> None:
@@ -106,17 +111,17 @@ def main(screenshot: str | None = None) -> None:
     ):
         browser = tool.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1280, "height": 1100})
-        hosts = set()
-        page.on(
-            "request", lambda request: hosts.add(request.url.removeprefix("blob:").split(":")[1])
-        )
+        urls = []
+        page.on("request", lambda request: urls.append(request.url.removeprefix("blob:")))
         page.goto(address)
         try:
             work(page)
         finally:
             if screenshot:
                 page.screenshot(path=screenshot)
-        assert {host for host in hosts if host.startswith("//")} == {"//127.0.0.1"}, hosts
+        # A data: URL has no host.
+        hosts = {urlsplit(url).hostname for url in urls} - {None}
+        assert hosts == {"127.0.0.1"}, hosts
         print("The page made no request beyond loopback.")
 
 

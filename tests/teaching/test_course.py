@@ -4,20 +4,18 @@ import json
 import re
 
 import pytest
-from checks.own_export import CHAPTER, run
 from jupyter_client.manager import run_kernel
+from support.notebooks import NOTEBOOKS, OWN_EXPORT, run
 
 import survivorship as sv
-from survivorship.teaching.exercises import EXERCISES, Exercise, check
+from survivorship.teaching.exercises import FIXED, PERSONAL, check
 from survivorship.teaching.handout import write_course
 from survivorship.teaching.mystery import mystery
 
-SOURCE = CHAPTER.parent
 NAMES = sorted(
-    path.relative_to(SOURCE).as_posix()
-    for path in [*SOURCE.glob("*.ipynb"), *SOURCE.glob("workshop/*.ipynb")]
+    path.relative_to(NOTEBOOKS).as_posix()
+    for path in [*NOTEBOOKS.glob("*.ipynb"), *NOTEBOOKS.glob("workshop/*.ipynb")]
 )
-FIXED = {name: exercise for name, exercise in EXERCISES.items() if isinstance(exercise, Exercise)}
 
 
 def cells(path, tag=None):
@@ -48,7 +46,7 @@ def handout(tmp_path_factory):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_stored_outputs_are_clean_and_every_figure_has_alt_text(name):
-    outputs = [output for cell in cells(SOURCE / name) for output in cell.get("outputs", ())]
+    outputs = [output for cell in cells(NOTEBOOKS / name) for output in cell.get("outputs", ())]
     figures = [output for output in outputs if "image/png" in output.get("data", ())]
     assert figures and all(len(figure["metadata"]["image/png"]["alt"]) > 20 for figure in figures)
     for output in outputs:
@@ -61,17 +59,17 @@ def test_stored_outputs_are_clean_and_every_figure_has_alt_text(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_links_resolve_and_lead_to_the_next_chapter(name):
-    prose = text(cell for cell in cells(SOURCE / name) if cell["cell_type"] == "markdown")
+    prose = text(cell for cell in cells(NOTEBOOKS / name) if cell["cell_type"] == "markdown")
     links = re.findall(r"\]\(([^)]+)\)", prose)
-    assert links and all(((SOURCE / name).parent / link).is_file() for link in links)
+    assert links and all(((NOTEBOOKS / name).parent / link).is_file() for link in links)
     assert name == NAMES[-1] or NAMES[NAMES.index(name) + 1] in links
 
 
 def test_every_exercise_is_set_once_with_a_hint_and_its_stored_solution_is_right():
-    exercises = [cell for name in NAMES for cell in cells(SOURCE / name, "exercise")]
-    assert sorted(re.findall(r'check\("(.+?)"', text(exercises))) == sorted(EXERCISES)
+    exercises = [cell for name in NAMES for cell in cells(NOTEBOOKS / name, "exercise")]
+    assert sorted(re.findall(r'check\("(.+?)"', text(exercises))) == sorted([*FIXED, *PERSONAL])
     assert all("".join(cell["outputs"][0]["text"]).startswith("Right.") for cell in exercises)
-    assert sum(text(cells(SOURCE / name)).count("<summary>Hint") for name in NAMES) == len(
+    assert sum(text(cells(NOTEBOOKS / name)).count("<summary>Hint") for name in NAMES) == len(
         exercises
     )
 
@@ -90,7 +88,7 @@ def test_learners_copy_holds_no_solution_and_runs_blank(name, handout, kernel):
 
 def test_instructors_copy_is_the_source_with_the_data(tmp_path):
     assert "instructor's" in write_course(tmp_path, solutions=True)
-    assert all((tmp_path / name).read_bytes() == (SOURCE / name).read_bytes() for name in NAMES)
+    assert all((tmp_path / name).read_bytes() == (NOTEBOOKS / name).read_bytes() for name in NAMES)
     assert (tmp_path / "data" / "ledger.csv").read_bytes() == sv.example("ledger").read_bytes()
 
 
@@ -134,7 +132,8 @@ def test_mysteries_differ_and_the_course_solves_them():
     assert len({case.fault for case in cases}) == 4 and len({case.culprit for case in cases}) >= 5
     for case in cases:
         runs = sv.read_runs(case.export, columns={"region": "region"})
-        rate, judge = sv.success_rate(runs), EXERCISES["rate"](case)
+        rate = sv.success_rate(runs)
+        judge = PERSONAL["rate"](case)
         replies = [judge.reply(x) for x in (rate.estimate, rate.naive, rate.terminal, rate.started)]
         assert [reply.startswith("Right.") for reply in replies] == [True, False, False, False]
         _, column, culprit = min(
@@ -165,7 +164,7 @@ THIN_EXPORTS = {
 @pytest.mark.parametrize(("export", "finding"), THIN_EXPORTS.values(), ids=THIN_EXPORTS)
 def test_own_export_chapter_runs_on_thin_exports(export, finding, tmp_path, kernel):
     (tmp_path / "runs.csv").write_text(export)
-    said = run(kernel, CHAPTER, SOURCE=str(tmp_path / "runs.csv"))
+    said = run(kernel, OWN_EXPORT, SOURCE=str(tmp_path / "runs.csv"))
     assert finding in said and "No answer here" in said and "synthetic" not in said
 
 
@@ -175,10 +174,13 @@ def test_own_export_chapter_takes_every_parameter(kernel):
         "TIMEZONE": "Europe/Berlin",
         "TARGET": 0.9,
         "WITHIN": "5min",
+        "COLUMNS": {"locale": "locale"},
+        "BY": "locale",
+        "STATUSES": {"rejected": "aborted"},
+        "KEEP_RATES": {"succeeded": 0.5},
+        "LAUNCHED": 5000,
     }
-    given |= {"COLUMNS": {"locale": "locale"}, "BY": "locale", "STATUSES": {"rejected": "aborted"}}
-    given |= {"KEEP_RATES": {"succeeded": 0.5}, "LAUNCHED": 5000}
-    said = run(kernel, CHAPTER, SOURCE=str(sv.example("agents")), **given)
+    said = run(kernel, OWN_EXPORT, SOURCE=str(sv.example("agents")), **given)
     assert all(
         words in said for words in ("ja:", "error budget", "Sampled", "never wrote a row", "CEST")
     )
