@@ -59,7 +59,8 @@ def parse_seconds(length: Length) -> float:
         seconds = np.nan
     if not seconds >= 0:
         raise InputError(
-            f"{quoted(length)} is not a length of time. Write it like '30min', '2h' or 90 (seconds)."
+            f"{quoted(length)} is not a length of time. "
+            "Write it like '30min', '2h' or 90 (seconds)."
         )
     return float(seconds)
 

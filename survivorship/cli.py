@@ -1,6 +1,7 @@
 """The `survivorship` command. It parses arguments and prints; the library does the rest."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +13,6 @@ import survivorship as sv
 from .errors import InputError, quoted
 
 app = typer.Typer(
-    help="How often your jobs and AI agents really succeed.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -26,74 +26,147 @@ def _option(metavar: str, text: str) -> Any:
 
 Files = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[FILE]...", help="Exports or globs. Without one, bundled data."),
+    typer.Argument(
+        metavar="[FILE]...",
+        help="Exports, globs, folders or zips, or - for standard input. Without one, bundled data.",
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 By = Annotated[str | None, _option("COLUMN", "Also answer for each label of this column.")]
+Target = Annotated[str | None, _option("RATE", "A target success rate, for the error budget.")]
+
+# How to read an export. Each is a keyword of read_runs.
+SettingsFile = Annotated[
+    Path | None, _option("FILE", "A TOML file of read_runs's keywords. Options add to it.")
+]
+AsOf = Annotated[str | None, _option("TIME", "When the export was taken. An earlier time rewinds.")]
+Since = Annotated[
+    str | None, _option("WHEN", "Only runs that started since a time, or within a length: 7d.")
+]
 Columns = Annotated[
     list[str] | None, _option("OURS=THEIRS", "Name a column, or with OURS= ignore it. Repeatable.")
 ]
+Statuses = Annotated[list[str] | None, _option("WORD=OUTCOME", "Map a status word. Repeatable.")]
+Units = Annotated[
+    list[str] | None, _option("COLUMN=UNIT", "The unit of a length, as in duration=ms. Repeatable.")
+]
+Rows = Annotated[str | None, _option("PATH", "Where the runs are: a JSON path or a worksheet.")]
+Keep = Annotated[list[str] | None, _option("COLUMN", "Keep a further column. Repeatable.")]
+Timezone = Annotated[str | None, _option("ZONE", "The zone of times that state none.")]
+DayFirst = Annotated[
+    bool | None,
+    typer.Option("--day-first/--month-first", help="How to read 03/04/2026.", show_default=False),
+]
+KeepRates = Annotated[
+    list[str] | None, _option("OUTCOME=RATE", "The share that a sampler kept. Repeatable.")
+]
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        _print(f"survivorship {sv.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """How often your jobs and AI agents really succeed."""
 
 
 @app.command()
 def report(
+    context: typer.Context,
     files: Files = None,
-    as_of: Annotated[
-        str | None, _option("TIME", "When the export was taken. An earlier time rewinds.")
-    ] = None,
     by: By = None,
     as_json: Json = False,
     html: Annotated[Path | None, _option("OUT", "Also write a self-contained page.")] = None,
     fail_under: Annotated[
         str | None, _option("RATE", "Exit with 1 unless the estimate reaches this: 0.9 or 90%.")
     ] = None,
-    column: Columns = None,
-    status: Annotated[
-        list[str] | None, _option("WORD=OUTCOME", "Map a status word. Repeatable.")
-    ] = None,
-    timezone: Annotated[str | None, _option("ZONE", "The zone of times that state none.")] = None,
-    day_first: Annotated[
-        bool | None,
-        typer.Option(
-            "--day-first/--month-first", help="How to read 03/04/2026.", show_default=False
-        ),
-    ] = None,
-    keep_rate: Annotated[
-        list[str] | None, _option("OUTCOME=RATE", "The share that a sampler kept. Repeatable.")
-    ] = None,
     launched: Annotated[
         int | None, _option("N", "How many runs were launched, from an outside count.")
     ] = None,
-    target: Annotated[
-        str | None, _option("RATE", "A target success rate, for the error budget.")
-    ] = None,
+    target: Target = None,
     within: Annotated[str | None, _option("TIME", "The forecast's horizon, such as 30min.")] = None,
+    settings: SettingsFile = None,
+    as_of: AsOf = None,
+    since: Since = None,
+    column: Columns = None,
+    status: Statuses = None,
+    unit: Units = None,
+    rows: Rows = None,
+    keep: Keep = None,
+    timezone: Timezone = None,
+    day_first: DayFirst = None,
+    keep_rate: KeepRates = None,
 ) -> None:
     """Estimate the true success rate and completion times of runs."""
-    from .reading.system import GENERIC
+    from .reading.systems.generic import GENERIC
 
     floor = None if fail_under is None else _rate(fail_under)
-    runs = sv.read_runs(
-        files or sv.example("fleet"),
-        as_of,
-        _columns(column, by, {*GENERIC.fields, "outcome", "phase"}),
-        _pairs(status, "--status"),
-        timezone,
-        day_first=day_first,
-        keep_rates={
-            outcome: _rate(rate) for outcome, rate in _pairs(keep_rate, "--keep-rate").items()
-        },
-    )
+    goal = None if target is None else _rate(target)
+    keywords = _reading_keywords(context.params)
+    # The column to group by is kept without being named twice.
+    if by not in (None, "outcome", "phase", *GENERIC.fields, *keywords["columns"]):
+        keywords["keep"].append(by)
+    runs = sv.read_runs(files or sv.example("fleet"), **keywords)
     if not files:
         runs.notes.insert(0, "No file was given, so this is the bundled synthetic fleet.")
-    result = sv.report(
-        runs, by, launched=launched, target=None if target is None else _rate(target), within=within
-    )
+
+    result = sv.report(runs, by, launched=launched, target=goal, within=within)
     if html is not None:
         result.to_html(html)
-    print(json.dumps(result.to_dict(), indent=2) if as_json else result)
+    _print(json.dumps(result.to_dict(), indent=2) if as_json else result)
     if floor is not None and (result.rate.too_early or not result.rate.estimate >= floor - 1e-12):
         raise typer.Exit(1)
+
+
+@app.command()
+def inspect(
+    context: typer.Context,
+    files: Files = None,
+    settings: SettingsFile = None,
+    as_of: AsOf = None,
+    since: Since = None,
+    column: Columns = None,
+    status: Statuses = None,
+    unit: Units = None,
+    rows: Rows = None,
+    keep: Keep = None,
+    timezone: Timezone = None,
+    day_first: DayFirst = None,
+    keep_rate: KeepRates = None,
+) -> None:
+    """Show how an export is read and, if it cannot be, the settings to fill in."""
+    from .display.schema import describe_inspection
+    from .reading.inspection import inspect_export
+
+    source = files or sv.example("fleet")
+    _print(describe_inspection(inspect_export(source, **_reading_keywords(context.params))))
+
+
+def _reading_keywords(options: dict[str, Any]) -> dict[str, Any]:
+    """The keywords of `read_runs`: those of the settings file, and over them the options."""
+    from .reading.settings import read_settings_file
+
+    keywords = read_settings_file(Path(options["settings"])) if options["settings"] else {}
+    for name in ("as_of", "since", "rows", "timezone", "day_first"):
+        if options[name] is not None:
+            keywords[name] = options[name]
+    keep_rates = _pairs(options["keep_rate"], "--keep-rate")
+    tables: dict[str, dict[str, Any]] = {
+        "columns": _pairs(options["column"], "--column"),
+        "statuses": _pairs(options["status"], "--status"),
+        "units": _pairs(options["unit"], "--unit"),
+        "keep_rates": {outcome: _rate(rate) for outcome, rate in keep_rates.items()},
+    }
+    keywords |= {name: keywords.get(name, {}) | table for name, table in tables.items()}
+    keywords["keep"] = [*keywords.get("keep", []), *(options["keep"] or [])]
+    return keywords
 
 
 @app.command()
@@ -113,7 +186,8 @@ def tokens(
     from .result import without_footer
     from .tokens.calls import FIELDS
 
-    calls = sv.read_calls(files or sv.example("calls"), _columns(column, by, set(FIELDS)))
+    kept = {} if by is None or by in FIELDS else {by: by}
+    calls = sv.read_calls(files or sv.example("calls"), kept | _pairs(column, "--column"))
     if not files:
         calls.notes.insert(0, "No file was given, so this is the bundled synthetic call log.")
     if by is None and "model" in calls.table and calls.table["model"].nunique() > 1:
@@ -124,11 +198,11 @@ def tokens(
         answers = {"token_budget": without_footer(budget)} | (
             {} if groups is None else {"by": groups.to_dict()}
         )
-        print(
+        _print(
             json.dumps({"notes": list(budget.notes), "counts": budget.counts} | answers, indent=2)
         )
     else:
-        print(budget.in_full(groups))
+        _print(budget.in_full(groups))
 
 
 @app.command()
@@ -143,7 +217,7 @@ def notebooks(
     """Write the course, with its data, for a learner."""
     from .teaching.handout import write_course
 
-    print(write_course(folder, solutions))
+    _print(write_course(folder, solutions))
 
 
 def _pairs(pairs: list[str] | None, option: str) -> dict[str, str]:
@@ -156,10 +230,12 @@ def _pairs(pairs: list[str] | None, option: str) -> dict[str, str]:
     }
 
 
-def _columns(pairs: list[str] | None, by: str | None, ours: set[str]) -> dict[str, str | None]:
-    """The column to group by is kept without being named twice."""
-    kept: dict[str, str | None] = {} if by is None or by in ours else {by: by}
-    return kept | {name: theirs or None for name, theirs in _pairs(pairs, "--column").items()}
+def _print(output: object) -> None:
+    """A reader that stops early, as `head` does, is no failure and leaves the exit status alone."""
+    try:
+        print(output, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _rate(word: str) -> float:

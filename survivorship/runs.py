@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ UNFOLLOWED = ("withdrawn", "unseen")
 #: Where an open run stands.
 PHASES = ("queued", "running", "stopping", "unverified", *UNFOLLOWED)
 TIMES = ("created_at", "started_at", "ended_at")
-_KNOWN_AT_THE_END = ("ended_at", "last_seen_at", "duration", "error", "cost")
+_KNOWN_AT_THE_END = ("ended_at", "duration", "error", "cost")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +35,8 @@ class Runs:
         It always has `run_id`, `status` (the export's own word), `outcome`, `phase` (of an open
         run), `started_at`, `ended_at` (UTC) and `duration`. A duration is in seconds: the length
         of an ended run, the age of an open one at its last sighting, and NaN for a queued run
-        or where the times are missing.
+        or where the times are missing. If there are times, `last_seen_at` is `as_of`, or earlier
+        for an `unseen` run. Saved as CSV or Parquet, the table reads back to the same runs.
     as_of : pandas.Timestamp or None
         When the export was taken.
     notes : list of str
@@ -157,8 +158,6 @@ class Runs:
         2
         """
         self.need_rows("since")
-        if self.as_of is None:
-            raise InputError("This export has no times, so since cannot select from it.")
         opens = window_start(when, self.as_of)
         began = self.table["started_at"]
         for fallback in self.table.columns.intersection(["created_at", "ended_at"]):
@@ -213,12 +212,14 @@ class Runs:
         return Runs(aged(table, when), when, notes, self.schema)
 
 
-def window_start(since: Moment | Length, as_of: pd.Timestamp) -> pd.Timestamp:
+def window_start(since: Moment | Length, as_of: pd.Timestamp | None) -> pd.Timestamp:
     """The time that a `since` argument means: itself, or that long before `as_of`."""
+    if as_of is None:
+        raise InputError("This export has no times, so since cannot select from it.")
     if is_moment(since):
         return parse_moment(since, as_of.tz)
     try:
-        return as_of - pd.Timedelta(parse_seconds(since), unit="s")
+        return as_of - pd.Timedelta(parse_seconds(cast(Length, since)), unit="s")
     except (ValueError, OverflowError):
         raise InputError(
             f"since is {quoted(since)}. Give a time such as 2026-10-06, or a length such as 7d."
@@ -226,7 +227,7 @@ def window_start(since: Moment | Length, as_of: pd.Timestamp) -> pd.Timestamp:
 
 
 def aged(table: pd.DataFrame, as_of: pd.Timestamp) -> pd.DataFrame:
-    """`table` with the duration of each run under way set to its age at `as_of`."""
+    """`table` as seen at `as_of`, with the duration of each run under way set to its age."""
     rows = np.flatnonzero(table["phase"].cat.codes.to_numpy() >= 0)
     start = table["started_at"].array.take(rows)
     phase = table["phase"].array.take(rows)
@@ -235,6 +236,9 @@ def aged(table: pd.DataFrame, as_of: pd.Timestamp) -> pd.DataFrame:
     duration[rows[under_way]] = (as_of - start[under_way]).total_seconds().clip(0)
     table = table.copy(deep=False)
     table["duration"] = duration
+    table["last_seen_at"] = table["last_seen_at"].where(
+        table["phase"] == "unseen", as_of.tz_convert("UTC").floor("us")
+    )
     return table
 
 
@@ -272,9 +276,7 @@ def _settled_by(table: pd.DataFrame, when: pd.Timestamp) -> pd.Series:
     longest = table["duration"][settled].max()
     settled |= untimed & (elapsed >= table["duration"].fillna(longest))
 
-    if "last_seen_at" in table:
-        settled |= table["last_seen_at"] <= when
-    return settled
+    return settled | ((table["phase"] == "unseen") & (table["last_seen_at"] <= when))
 
 
 def _reopened(table: pd.DataFrame, when: pd.Timestamp) -> pd.DataFrame:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import pandas as pd
+
 from ..runs import UNFOLLOWED, Runs
 from . import text
 
@@ -20,3 +22,9 @@ def describe_runs(runs: Runs) -> str:
         heading += f", as of {text.moment(runs.as_of)}"
     notes = [f"Note: {text.printable(note)}" for note in runs.notes]
     return "\n".join([heading, *notes])
+
+
+def describe_calls(kinds: pd.Series, notes: list[str]) -> str:
+    """The counts and the notes of a log of calls."""
+    heading = text.tallied(kinds.value_counts(sort=False).to_dict(), "call")
+    return "\n".join([heading, *(f"Note: {text.printable(note)}" for note in notes)])

@@ -1,179 +1,137 @@
-"""Parsed rows to `Runs`: leave out what never ran, settle repeats, repair times and find `as_of`."""
+"""Parsed rows to `Runs`: leave out what never ran, settle repeats, and repair times."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import reduce
-from numbers import Real
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, quoted
-from ..runs import OPEN, OUTCOMES, PHASES, TIMES, Runs, aged
-from .sheet import plain
-from .statuses import MEANINGS, VERIFIED
-from .tally import Tally, over
-from .times import in_utc
+from ..errors import InputError
+from ..runs import OUTCOMES, PHASES, TIMES, Runs, aged
+from .history import SAME_EXPORT, Sightings, find_sightings
+from .names import mention, plain
+from .repeats import repeated_ids, without_repeats
+from .statuses import MEANINGS, VERIFIED, has_stopped, is_over
+from .system import System
+from .tally import Tally, runs_in
+from .times import from_micros, micros
 
-_ORDER = ("run_id", "status", "outcome", "phase", *TIMES, "duration")
-_NAT = np.iinfo(np.int64).min
-#: Seconds past everything else at which the start of a waiting run is taken to be a plan.
-PLANNED = 3600
-_LEFT_OUT = {
-    "skipped": "skipped",
-    "scheduled": "scheduled for later",
-    "not runs": "totals or headers",
-}
+_FIRST_COLUMNS = ("run_id", "status", "outcome", "phase", *TIMES, "duration")
+_WORKING_COLUMNS = ("meaning", "as_of", "due_at")
+_LATER = "scheduled for later"
 
 
-def finish(
-    table: pd.DataFrame, tally: Tally, origin: str, keep_rates: Mapping[str, float] | None
+def to_runs(
+    table: pd.DataFrame,
+    systems: Iterable[System],
+    keep_rates: Mapping[str, float],
+    tally: Tally,
+    origin: str,
 ) -> Runs:
-    """Turn the parsed rows of a whole export into `Runs`, with the notes that say what was done."""
-    for meaning, reason in _LEFT_OUT.items():
-        table = tally.leave_out(table, (table["meaning"] == meaning).to_numpy(), reason)
+    """Turn the parsed rows of a whole export into `Runs`, with notes that say what was done."""
+    table = tally.leave_out(table, table["meaning"] == "skipped", "skipped")
+    table = tally.leave_out(table, table["meaning"] == "scheduled", _LATER)
+    _check_not_empty(table, tally, origin)
+
+    repeated = repeated_ids(table["run_id"])
+    sightings = find_sightings(table, repeated, tally)
+    as_of_note = _note_strays(table, sightings, tally)
+    table["last_seen_at"] = from_micros(sightings.last_seen)
+    as_of = table["last_seen_at"].max()
+    table = without_repeats(table, repeated, tally)
+    for system in systems:
+        table = system.finish(table, tally)
+    table = _without_future_runs(table, as_of, tally)
     if "count" in table:
         table["count"] = table["count"].fillna(1.0)
         table = tally.leave_out(table, table["count"] == 0, "with a count of zero")
-    table = tally.without_repeats(table, ["run_id", "attempt", "workflow", "_start"])
-    if "job_id" in table and table["run_id"].isna().all():
-        table["run_id"] = table["job_id"]
+    _check_not_empty(table, tally, origin)
 
-    _time(table)
-    _unplan(table, tally)
-    latest = _latest_times(table)
-    stated = _ticks(table.pop("seen_at")).max(initial=_NAT) if "seen_at" in table else _NAT
-    last = max(stated, latest.max(initial=_NAT))
-    if stated != _NAT and 0 < (strays := int((latest > stated + 60 * 10**6).sum())) <= max(
-        3, len(table) // 100
-    ):
-        tally.notes.append(
-            f"{strays:,} rows have a time after that of the export itself. They do not move as_of."
-        )
-        last = stated
-    as_of = None if last == _NAT else pd.Timestamp(np.datetime64(int(last), "us"), tz="UTC")
-    if "due_at" in table:
-        due = table.pop("due_at")
-        if "created_at" in table:  # waiting for a schedule is not waiting in a queue
-            table["created_at"] = table["created_at"].mask(
-                (due > table["created_at"])
-                & ~(table["started_at"] < due)
-                & ~(table["ended_at"] < due),
-                due,
-            )
-        later = ~over(table) & ~(table["started_at"] < due) & (due > (as_of or due))
-        table = tally.leave_out(table, later, _LEFT_OUT["scheduled"])
-    if table.empty:
-        raise InputError(
-            " ".join(
-                [f"{origin}: there are no runs.", *tally.account(0), "Export a longer window."]
-            )
-        )
-
+    _set_durations(table)
     _verify(table, tally)
+    _censor_at_last_sighting(table, as_of, tally)
     _classify(table)
     _check_timeouts(table, tally)
-    _weigh(table, tally, keep_rates)
-    doubt = 0.0
-    if as_of is not None:
+    _weigh(table, keep_rates, tally)
+    if pd.isna(as_of):
+        as_of = None
+    else:
         table = aged(table, as_of)
-        doubt = (
-            _doubt(table, latest, tally) if stated == _NAT and len(latest) == len(table) else 0.0
-        )
     _note_gaps(table, tally)
-    others = [
-        name
-        for name in table
-        if name not in _ORDER and not name.startswith("_") and table[name].notna().any()
-    ]
-    table = pd.DataFrame(
-        {name: table[name] for name in (*_ORDER, *others) if name in table}, copy=False
-    )
     return Runs(
-        table,
+        _public_columns(table),
         as_of,
-        list(dict.fromkeys([*tally.account(len(table)), *tally.notes])),
-        as_of_doubt=doubt,
+        tally.all_notes(len(table)),
+        as_of_doubt=sightings.doubt / 1e6,
+        as_of_note=as_of_note,
     )
 
 
-def _runs(table: pd.DataFrame, rows: pd.Series | np.ndarray) -> int:
-    """How many runs some rows hold."""
-    return int(table["count"][rows].sum() if "count" in table else rows.sum())
+def _check_not_empty(table: pd.DataFrame, tally: Tally, origin: str) -> None:
+    if table.empty:
+        account = Tally(tally.rows_in, tally.repeats, tally.left_out).all_notes(0)
+        sentences = [f"{origin}: there are no runs.", *account, "Export a longer window."]
+        raise InputError(" ".join(sentences))
 
 
-def _ticks(times: pd.Series) -> np.ndarray:
-    return times.array.as_unit("us").asi8 if times.dt.unit != "us" else times.array.asi8
+def _note_strays(table: pd.DataFrame, sightings: Sightings, tally: Tally) -> str | None:
+    if not sightings.doubt:
+        return None
+    example = table["run_id"].iloc[sightings.strays].dropna()
+    such_as = "".join(f", such as run {mention(name)}," for name in example[:1])
+    note = (
+        f"The times of {len(sightings.strays):,} of the rows{such_as} lie up to "
+        f"{sightings.doubt / 60e6:,.0f} minutes after all the rest. They may be in the wrong zone, "
+        "so they do not set as_of, and the interval covers both readings. Give as_of= to settle it."
+    )
+    tally.notes.append(note)
+    return note
 
 
-def _time(table: pd.DataFrame) -> None:
+def _without_future_runs(table: pd.DataFrame, as_of: pd.Timestamp, tally: Tally) -> pd.DataFrame:
+    """Leave out the runs that are not yet due. Waiting for a schedule is not waiting in a queue."""
+    if "due_at" not in table:
+        return table
+    due = table["due_at"]
+    began_early = table["started_at"] < due
+    ended_early = is_over(table) & (table["ended_at"] < due)
+    if "created_at" in table:
+        waited_for_it = (due > table["created_at"]) & ~began_early & ~ended_early
+        table["created_at"] = table["created_at"].mask(waited_for_it, due)
+    # A run cancelled ahead of its schedule has a start that never happened.
+    table["started_at"] = table["started_at"].mask(ended_early & (table["started_at"] == due))
+    return tally.leave_out(table, ~is_over(table) & ~began_early & (due > as_of), _LATER)
+
+
+def _set_durations(table: pd.DataFrame) -> None:
     """Set each duration from the times, and a missing time from the duration."""
-    ended = over(table).to_numpy() | (table["meaning"] == "unverified").to_numpy()
-    start, end = _ticks(table["started_at"]), np.where(ended, _ticks(table["ended_at"]), _NAT)
-    has_start, has_end = start != _NAT, end != _NAT
-    duration = np.where(has_start & has_end & (end >= start), (end - start) / 1e6, np.nan)
+    meaning = table["meaning"]
+    stopped = has_stopped(table).to_numpy()
+    start = micros(table["started_at"])
+    end = np.where(stopped, micros(table["ended_at"]), np.nan)
+    duration = (end - start) / 1e6
+    duration[duration < 0] = np.nan
+
+    # A run cancelled before it started, in the queue or ahead of its schedule, ends at age zero.
+    has_starts = "created_at" in table or not np.isnan(start).all()
+    unstarted = np.isnan(start) & ~np.isnan(end) & has_starts
+    duration[unstarted & (meaning == "aborted").to_numpy()] = 0.0
+
     if "duration" in table:
         given = table["duration"].where(table["duration"] >= 0).to_numpy()
         duration = np.where(np.isnan(given), duration, given)
-        length = np.nan_to_num(given * 1e6).round().astype(np.int64)
-        usable = ended & ~np.isnan(given)
-        end = np.where(usable & has_start & ~has_end, start + length, end)
-        start = np.where(usable & has_end & ~has_start, end - length, start)
-        table["started_at"] = in_utc(start)
-    # A run cancelled before it started, in the queue or ahead of its schedule, ends at age zero.
-    unstarted = ~has_start & has_end & (has_start.any() or "created_at" in table)
-    if "due_at" in table:
-        unstarted |= has_end & (end < start) & (start == _ticks(table["due_at"]))
-        table["started_at"] = in_utc(np.where(unstarted, _NAT, start))
-    duration[unstarted & np.isnan(duration) & (table["meaning"] == "aborted").to_numpy()] = 0.0
+        length = np.where(stopped, np.round(given * 1e6), np.nan)
+        end = np.where(np.isnan(end), start + length, end)
+        start = np.where(np.isnan(start) & ~(unstarted & (length == 0)), end - length, start)
+        table["started_at"] = from_micros(start)
     if "timeout" in table:  # a killed process writes no end, but its limit says how long it had
-        cut = np.isnan(duration) & (table["meaning"] == "timed_out").to_numpy()
-        duration[cut] = table["timeout"].to_numpy()[cut]
-    table["ended_at"], table["duration"] = in_utc(end), duration
-
-
-def _unplan(table: pd.DataFrame, tally: Tally) -> None:
-    """A waiting run's start that lies well after everything else in the export is a plan."""
-    waiting = (table["meaning"] == "queued").to_numpy()
-    if not waiting.any() or waiting.all():
-        return
-    happened = max(
-        _latest_times(table)[~waiting].max(),
-        *(_ticks(table[n]).max() for n in ("created_at", "seen_at") if n in table),
-        _NAT,
-    )
-    planned = (
-        waiting & (_ticks(table["started_at"]) > happened + PLANNED * 10**6) & (happened != _NAT)
-    )
-    if planned.any():
-        table["started_at"] = table["started_at"].mask(planned)
-        tally.notes.append(
-            f"{_runs(table, planned):,} waiting runs start after everything else, so they count as queued."
-        )
-
-
-def _check_timeouts(table: pd.DataFrame, tally: Tally) -> None:
-    """A timeout that successes often outlast twice over is not enforced, or is in another unit."""
-    if "timeout" in table:
-        won = (table["outcome"] == "succeeded") & table["timeout"].notna()
-        if (late := _runs(table, won & (table["duration"] > 2 * table["timeout"]))) > max(
-            0.05 * _runs(table, won), 2
-        ):
-            del table["timeout"]
-            tally.notes.append(
-                f"The timeout is ignored, since {late:,} runs succeeded after over twice as long. "
-                "If it is not in seconds, put the unit in the column's name, as in timeout_min."
-            )
-
-
-def _latest_times(table: pd.DataFrame) -> np.ndarray:
-    """For each row, the latest time at which something had happened to it."""
-    times = {name: _ticks(table[name]) for name in TIMES if name in table}
-    if "due_at" in table:  # a start that is only the schedule again has not happened yet
-        planned = ~over(table).to_numpy() & (times["started_at"] == _ticks(table["due_at"]))
-        times["started_at"] = np.where(planned, _NAT, times["started_at"])
-    return reduce(np.maximum, times.values())
+        was_cut = np.isnan(duration) & (meaning == "timed_out").to_numpy()
+        duration[was_cut] = table["timeout"].to_numpy()[was_cut]
+    if "_duration" in table:  # from a table of ours, where all this is done already
+        duration = table["_duration"].fillna(pd.Series(duration)).to_numpy(copy=True)
+    table["ended_at"] = from_micros(end)
+    table["duration"] = duration
 
 
 def _verify(table: pd.DataFrame, tally: Tally) -> None:
@@ -183,123 +141,114 @@ def _verify(table: pd.DataFrame, tally: Tally) -> None:
     if table["verified"].isna().all():
         tally.notes.append("The verified column is empty, so successes are taken on trust.")
         return
-    says_so = table["status"].isin(
-        [word for word in table["status"].cat.categories if plain(word) in VERIFIED]
+    words = [word for word in table["status"].cat.categories if plain(word) in VERIFIED]
+    says_verified = table["status"].isin(words) & table["verified"].isna()
+    is_claim = table["meaning"].isin(["succeeded", "unverified"])
+    table["verified"] = table["verified"].mask(says_verified, True).where(is_claim)
+
+    is_false = (~table["verified"]).to_numpy(bool, na_value=False)
+    is_waiting = is_claim & table["verified"].isna()
+    meaning = table["meaning"].mask(is_claim, "succeeded")
+    table["meaning"] = meaning.mask(is_false, "failed").mask(is_waiting, "unverified")
+    tally.note(
+        is_false.any() or is_waiting.any(),
+        "Success means verified success: a claim that failed verification counts as failed, "
+        "and one that awaits it as open.",
     )
-    claimed = table["meaning"].isin(["succeeded", "unverified"])
-    verified = table["verified"] = (
-        table["verified"].mask(says_so & table["verified"].isna(), True).where(claimed)
+
+
+def _censor_at_last_sighting(table: pd.DataFrame, as_of: pd.Timestamp, tally: Tally) -> None:
+    """An open run that later snapshots no longer hold stops ageing when it was last seen."""
+    rows = np.flatnonzero(~has_stopped(table))
+    seen = table["last_seen_at"].iloc[rows]
+    is_gone = (as_of - seen).dt.total_seconds() > SAME_EXPORT / 1e6
+    unseen = seen.index[is_gone | (table["meaning"].iloc[rows] == "unseen")]
+
+    age = (seen[unseen] - table["started_at"][unseen]).dt.total_seconds()
+    table.loc[unseen, "duration"] = age.clip(lower=0)
+    table.loc[unseen, "meaning"] = "unseen"
+    tally.note(
+        runs_in(table, table["meaning"] == "unseen"),
+        "{} runs were open when last seen, and later snapshots do not hold them. "
+        "Each counts for the chance that it had then.",
     )
-    false, waiting = (~verified).fillna(False).astype(bool), claimed & verified.isna()
-    table["meaning"] = (
-        table["meaning"]
-        .mask(claimed, "succeeded")
-        .mask(false, "failed")
-        .mask(waiting, "unverified")
-    )
-    if false.any() or waiting.any():
-        tally.notes.append(
-            "Success means verified success: a claim that failed verification counts as failed, "
-            "and one that awaits it as open."
-        )
 
 
 def _classify(table: pd.DataFrame) -> None:
     """Split each meaning into an outcome and, for an open run, a phase."""
-    meaning = table.pop("meaning").cat.codes.to_numpy()
-    under_way = table["started_at"].notna().to_numpy() | (table["duration"].to_numpy() > 0)
-    # Some systems start the clock while a run waits, and others pause or retry a run in their queue.
-    meaning = np.where(
-        (meaning == MEANINGS.index("queued")) & under_way, MEANINGS.index("running"), meaning
-    )
-    table["outcome"] = pd.Categorical.from_codes(
-        np.minimum(meaning, OPEN), OUTCOMES, validate=False
-    )
-    phases = np.array([PHASES.index(name) if name in PHASES else -1 for name in MEANINGS], np.int8)
-    table["phase"] = pd.Categorical.from_codes(phases[meaning], PHASES, validate=False)
-    if (queued := meaning == MEANINGS.index("queued")).any():
-        table["duration"] = table["duration"].mask(queued)
+    # Some systems start the clock while a run waits, and others pause a run in their queue.
+    is_waiting = table["meaning"] == "queued"
+    is_under_way = table["started_at"].notna() | (table["duration"] > 0)
+    codes = table["meaning"].mask(is_waiting & is_under_way, "running").cat.codes
+    table.loc[is_waiting & ~is_under_way, "duration"] = np.nan
+
+    meanings = pd.Categorical(MEANINGS)
+    outcomes = meanings.set_categories(OUTCOMES).fillna("open")
+    phases = meanings.set_categories(PHASES)
+    table["outcome"] = outcomes.take(codes)
+    table["phase"] = phases.take(codes)
 
 
-def _weigh(table: pd.DataFrame, tally: Tally, keep_rates: Mapping[str, float] | None) -> None:
-    if "weight" in table and 0 < (blank := int(table["weight"].isna().sum())) < len(table):
-        tally.notes.append(f"{blank:,} runs have no sampling weight and count once each.")
-        table["weight"] = table["weight"].fillna(1.0)
-    if not keep_rates:
+def _check_timeouts(table: pd.DataFrame, tally: Tally) -> None:
+    """A timeout that successes often outlast twice over is not enforced, or is in another unit."""
+    if "timeout" not in table:
         return
-    if "weight" in table and table["weight"].notna().any():
-        raise InputError(
-            "The export has sampling weights already. Leave out keep_rates, or they count twice."
+    limited = (table["outcome"] == "succeeded") & table["timeout"].notna()
+    late = runs_in(table, limited & (table["duration"] > 2 * table["timeout"]))
+    if late > max(0.05 * runs_in(table, limited), 2):
+        del table["timeout"]
+        tally.notes.append(
+            f"The timeout is ignored, since {late:,} runs succeeded after over twice as long. "
+            "If it is in another unit, give units={'timeout': 'min'} (--unit timeout=min)."
         )
-    weights = dict.fromkeys(OUTCOMES, 1.0)
-    for outcome, rate in keep_rates.items():
-        if outcome not in OUTCOMES or not isinstance(rate, Real) or not 0 < float(rate) <= 1:
+
+
+def _weigh(table: pd.DataFrame, keep_rates: Mapping[str, float], tally: Tally) -> None:
+    if "weight" in table and table["weight"].notna().any():
+        if keep_rates:
             raise InputError(
-                f"keep_rates has {quoted(outcome)}: {quoted(rate)}. Give an outcome ({', '.join(OUTCOMES)}) "
-                "and the fraction of it that was kept, as in {'succeeded': 0.05}."
+                "The export has sampling weights already. "
+                "Leave out keep_rates, or they count twice."
             )
-        weights[outcome] = 1 / rate
-    # A sampler sees what a run claimed, before anyone has verified it.
-    claimed = (table["phase"] == "unverified") | (
-        table["verified"].notna() if "verified" in table else False
-    )
-    table["weight"] = np.array(list(weights.values()))[
-        table["outcome"].mask(claimed, "succeeded").cat.codes
-    ]
-
-
-def _doubt(table: pd.DataFrame, latest: np.ndarray, tally: Tally) -> float:
-    """How far the last few rows stand apart from the rest in time, if that could decide an open run."""
-    live = (table["phase"] == "running").to_numpy()
-    if len(table) < 10 or not live.any():
-        return 0.0
-    top = np.sort(np.partition(latest, -min(25, len(latest)))[-25:])[::-1]
-    top = top[top != _NAT] / 1e6
-    for rows in range(min(3, len(top) - 5), 0, -1):
-        gap, usual = top[rows - 1] - top[rows], (top[rows] - top[-1]) / (len(top) - rows - 1)
-        if gap <= 10 * usual:
-            continue
-        doubt, duration = top[0] - top[rows], table["duration"].to_numpy()
-        earlier = latest / 1e6 <= top[rows]
-        lengths = duration[
-            earlier & (table["outcome"] == "succeeded").to_numpy() & ~np.isnan(duration)
-        ]
-        if (
-            len(lengths)
-            and gap > np.median(lengths)
-            and (duration[live & earlier] - doubt < lengths.max()).any()
-        ):
-            row = int(latest.argmax())
-            name = (
-                f"row {row + 1}"
-                if pd.isna(table["run_id"][row])
-                else f"run {quoted(table['run_id'][row])}"
-            )
-            tally.notes.append(
-                f"The latest time, on {name}, is {doubt / 60:,.0f} minutes after the rest and sets as_of. "
-                "In case it is wrong, the interval covers both readings. Give as_of= to settle it."
-            )
-            return float(doubt)
-    return 0.0
+        blank = table["weight"].isna().sum()
+        tally.note(blank, "{} runs have no sampling weight and count once each.")
+        table["weight"] = table["weight"].fillna(1.0)
+    elif keep_rates:
+        # A sampler sees what a run claimed, before anyone has verified it.
+        was_checked = pd.notna(table.get("verified"))
+        claimed = table["outcome"].mask((table["phase"] == "unverified") | was_checked, "succeeded")
+        weights = np.array([1 / keep_rates.get(outcome, 1.0) for outcome in OUTCOMES])
+        table["weight"] = weights[claimed.cat.codes]
 
 
 def _note_gaps(table: pd.DataFrame, tally: Tally) -> None:
-    live = (table["outcome"] == "open").to_numpy()
+    is_open = (table["outcome"] == "open").to_numpy()
     untimed = table["duration"].isna().to_numpy()
     if untimed.all():
         tally.notes.append(
             "No run has both a start and an end, or a duration, so only counting is possible."
         )
     else:
-        if ended := _runs(table, untimed & ~live):
-            tally.notes.append(
-                f"{ended:,} ended runs have a missing or backwards time. They count in every rate."
-            )
-        if ageless := _runs(table, untimed & (table["phase"] == "running").to_numpy()):
-            tally.notes.append(
-                f"{ageless:,} running runs have no start time, so their age is unknown."
-            )
-    if not live.any():
-        tally.notes.append(
-            "The export has no open runs. If it was filtered to finished ones, hung runs are missing."
+        tally.note(
+            runs_in(table, untimed & ~is_open),
+            "{} ended runs have a missing or backwards time. They count in every rate.",
         )
+        tally.note(
+            runs_in(table, untimed & (table["phase"] == "running").to_numpy()),
+            "{} running runs have no start time, so their age is unknown.",
+        )
+    tally.note(
+        not is_open.any(),
+        "The export has no open runs. If it was filtered to finished ones, hung runs are missing.",
+    )
+
+
+def _public_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """Ours first, then any other that has a value. Arrow lends memory that cannot be written."""
+    hidden = (*_FIRST_COLUMNS, *_WORKING_COLUMNS, "last_seen_at")
+    others = [name for name in table if name not in hidden and not name.startswith("_")]
+    filled = [name for name in [*others, "last_seen_at"] if table[name].notna().any()]
+    columns = {name: table[name] for name in [*_FIRST_COLUMNS, *filled] if name in table}
+    for name in table[filled].select_dtypes("number"):
+        columns[name] = columns[name].copy()
+    return pd.DataFrame(columns, copy=False)

@@ -1,9 +1,7 @@
-"""One sheet to a frame of our columns, parsed and checked, by way of a system's description."""
+"""One sheet to a frame of our columns, parsed and checked."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,233 +10,207 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError, quoted
-from . import statuses, values
-from .sheet import Sheet, as_array, plain
-from .system import GENERIC, UNITS, Field, System
+from . import statuses, values, verdicts
+from .decoration import without_decoration
+from .error_classes import error_classes
+from .layout import GUESSED, MOSTLY_DISTINCT, NAMED, OUR_NAME, TIME_ROLES, Choice, Layout
+from .lengths import read_lengths
+from .names import listed, plain
+from .settings import Settings
+from .sheet import Column, Sheet, as_column
+from .statuses import Vocabulary
+from .system import System
+from .systems.generic import GENERIC, OWN_TABLE
 from .tally import Tally
-from .times import Clock, in_utc
-from .values import Column
+from .times import Clock, from_micros
 
-_TIMES = ("created_at", "started_at", "ended_at", "seen_at", "due_at")
-#: Columns that users add to the export of any system.
-_ANYWHERE = ("weight", "verified", "evaluator")
-MOSTLY_DISTINCT = 0.6
-_NOT_A_RUN = statuses.MEANINGS.index("not runs")
-
-
-def locate(
-    sheet: Sheet, fields: Mapping[str, Field], named: Mapping[str, str | None]
-) -> dict[str, tuple[str, Column]]:
-    """Our name to the source's name and column. What the user `named` wins, and None drops a column."""
-    found: dict[str, tuple[str, Column]] = {}
-    for ours, source in {**fields, **named}.items():
-        if callable(source):
-            try:
-                found[ours] = ours, as_array([source(record) for record in sheet.as_records()])
-            except (AttributeError, TypeError, KeyError, IndexError):
-                raise sheet.error(
-                    f"the fields that give {ours} are not laid out as usual. Export them again."
-                ) from None
-        elif source is not None and (
-            name := sheet.find([source] if ours in named else source.split())
-        ):
-            found[ours] = name, sheet.get(name)
-        elif source is not None and ours in named:
-            raise sheet.error(f"no column {quoted(source)}. {has(sheet)}")
-    return found
+#: Columns that users add to the export of any system, or that one may have under other names.
+_IN_ANY_EXPORT = ("started_at", "ended_at", "as_of", "weight", "verified", "evaluator")
+#: A column in one of these roles gives no verdict of its own.
+_NOT_VERDICTS = ("status", "evaluator", "verified")
+#: A word in more rows than this is data, and not a ruler, a total or a header.
+_MOST_DECORATION = 1000
 
 
-def given(named: Mapping[str, str | None]) -> dict[str, str]:
-    """The columns that the user named, without those to ignore."""
-    return {ours: theirs for ours, theirs in named.items() if theirs}
+def lay_out(sheet: Sheet, system: System, settings: Settings) -> Layout:
+    """Decide which column is which: the user first, then the system, then the usual names."""
+    layout = Layout(sheet, system, Vocabulary.of(system.statuses, settings.statuses))
+    layout.take_named(settings.named)
+    if system is not GENERIC:
+        layout.choose(system.fields, f"a field of {system.name}", settings.ignored)
+    roles = GENERIC.fields if system is GENERIC else _IN_ANY_EXPORT
+    layout.choose({role: GENERIC.fields[role] for role in roles}, GUESSED, settings.ignored)
+    if system is OWN_TABLE:
+        kept = [name for name in layout.unused() if name not in layout.others]
+        layout.chosen |= {
+            name: Choice(name, OUR_NAME)
+            for name in kept
+            if plain(name) not in settings.ignored and name[:1].isalpha() and name != "Unnamed: 0"
+        }
+    sheet.load(choice.source for choice in layout.chosen.values())
+    sheet.check_distinct(choice.source for choice in layout.chosen.values())
+    return layout
 
 
-def copied(named: Mapping[str, str | None]) -> dict[str, str | None]:
-    """The user's columns, once they have been copied under our names."""
-    return {ours: theirs and ours for ours, theirs in named.items()}
+def read_statuses(layout: Layout, settings: Settings, tally: Tally) -> pd.DataFrame:
+    """Each row's `status` and `meaning`. Rows that are no data leave the layout's sheet."""
+    if "status" not in layout.chosen:
+        raise _no_status(layout)
+    name = layout.chosen["status"].source
+    vocabulary = layout.vocabulary
+    status = verdicts.as_words(layout.sheet, name, vocabulary)
+
+    odd = [word for word in status.categories if word == name or not vocabulary.meaning(word)]
+    rare = [word for word in odd[:_MOST_DECORATION] if (status == word).sum() <= _MOST_DECORATION]
+    data = without_decoration(layout.sheet, status.isna() | status.isin(rare), tally)
+    if data is not layout.sheet:
+        layout.sheet = data
+        status = verdicts.as_words(data, name, vocabulary)
+
+    deciders = deciders_of(layout, settings)
+    if deciders and (layout.system is GENERIC or layout.chosen["status"].why == NAMED):
+        status = _with_verdicts(layout, status, deciders, tally)
+    meaning = vocabulary.meanings(status)
+    layout.status = status
+    statuses.check_known(layout.sheet, name.removeprefix("status from "), status, meaning)
+    return pd.DataFrame({"status": status, "meaning": meaning}, copy=False)
 
 
-def has(sheet: Sheet) -> str:
-    """The sentence that lists a sheet's columns."""
-    names = (
-        "(free text)" if statuses.MESSAGE.search(str(name)) else quoted(name)
-        for name in sheet.headers[:25]
+def _no_status(layout: Layout) -> InputError:
+    likely = listed(layout.columns_like("status"))
+    return layout.sheet.error(
+        f"no status column. Name it with columns={{'status': ...}} (--column). "
+        f"The columns are: {listed(layout.sheet.names)}. Those with status words: {likely}.",
+        columns={"status": ""},
     )
-    return f"The columns are: {', '.join(names) or 'none'}."
 
 
-def unit_of(name: str) -> float | None:
-    """The seconds in the unit that a column's name states, as in `duration_ms` or `Runtime (min)`."""
-    if plain(name) == "timelimitraw":  # Slurm's, in minutes
-        return 60.0
-    last = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)[-1:]
-    return UNITS.get(last[0].lower()) if last else None
+def deciders_of(layout: Layout, settings: Settings) -> list[str]:
+    """The columns beside the status that may hold a run's verdict."""
+    others = [layout.chosen[role].source for role in layout.chosen if role in _NOT_VERDICTS]
+    found = layout.sheet.find_all(verdicts.DECIDERS)
+    return [name for name in found if name not in others and plain(name) not in settings.ignored]
+
+
+def _with_verdicts(
+    layout: Layout, status: pd.Categorical, deciders: list[str], tally: Tally
+) -> pd.Categorical:
+    status, used = verdicts.decided(layout.sheet, status, deciders, layout.vocabulary)
+    layout.others |= dict.fromkeys(used, "decides the outcome of a run that is only over")
+    tally.note(
+        len(used),
+        f"Where the status gives no verdict, the outcome comes from {listed(used)}. "
+        f"To ignore such a column, give columns={{{listed(used[:1])}: None}}.",
+    )
+    return status
+
+
+def time_columns(layout: Layout) -> dict[str, Column]:
+    """The column of each role that is a time. One of clock times is joined to its date."""
+    sheet = layout.sheet
+    columns = {}
+    for role in filter(layout.chosen.__contains__, TIME_ROLES):
+        name = layout.chosen[role].source
+        column = sheet.column(name)
+        date = sheet.find_named(plain(name).replace("time", "date")) or sheet.find("date day")
+        if date not in (None, name) and values.shows(r"^\d\d?:\d\d", column):
+            days = pc.replace_substring_regex(values.text(sheet.column(date)), r"[ T]00:00.*", "")
+            column = pc.binary_join_element_wise(days, values.text(column), " ")
+            layout.others[date] = f"the date of {role}"
+        columns[role] = column
+    if sheet.envelope.exported_at is not None:
+        columns.setdefault("as_of", as_column([sheet.envelope.exported_at] * len(sheet)))
+    return columns
 
 
 def parse(
-    sheet: Sheet,
-    system: System,
-    named: Mapping[str, str | None],
-    mapped: Mapping[Any, str] | None,
-    clock: Clock,
-    tally: Tally,
+    layout: Layout, table: pd.DataFrame, clock: Clock, settings: Settings, tally: Tally
 ) -> pd.DataFrame:
-    """The rows of `sheet`, with a `meaning` for each status and every other column in its own type."""
-    found = locate(
-        sheet, {name: GENERIC.fields[name] for name in _ANYWHERE} | dict(system.fields), named
-    )
-    if "status" not in found:
-        raise sheet.error(
-            f"no status column. Name it with columns={{'status': ...}} (--column). {has(sheet)}"
-        )
-    header, column = found.pop("status")
-    words = statuses.vocabulary(
-        {header: "not runs", **system.statuses}, mapped
-    )  # joined files repeat their header
-    status = values.labels(column, fold=True)
-    if system is GENERIC and "status" not in named:
-        status = statuses.with_verdict(sheet, status, words, tally)
-    if "run_id" in found and status.isna().any():  # a spreadsheet's closing row
-        closing = status.isna() & values.labels(found["run_id"][1], fold=True).isin(
-            ["Total", "TOTAL", "total"]
-        )
-        status = (
-            pd.Categorical(np.where(closing, "total", np.asarray(status, object)))
-            if closing.any()
-            else status
-        )
-    blank = sheet.blank(status.isna())
-    meaning = statuses.meanings(sheet, status, words, blank)
-    if (junk := meaning >= _NOT_A_RUN).any():
-        found = {
-            ours: (name, pc.if_else(junk, None, column)) for ours, (name, column) in found.items()
-        }
-
-    table: dict[str, Any] = {
-        "status": status,
-        "meaning": pd.Categorical.from_codes(meaning, statuses.MEANINGS),
+    """`table`, which has the statuses, with every other column in its own type."""
+    columns: dict[str, Any] = {
+        **table,
+        "run_id": pd.arrays.ArrowStringArray(pa.nulls(len(table), pa.large_string())),
+        **_times(layout, clock, tally),
     }
-    times = {ours: _with_its_date(sheet, *found.pop(ours)) for ours in _TIMES if ours in found}
-    parsed = clock.read(sheet, dict(times.values()), system.utc)
-    table |= {ours: parsed[name] for ours, (name, _) in times.items()}
-    if system is GENERIC and "started_at" not in table and "created_at" in table:
-        table["started_at"] = table.pop("created_at")
+    done = ("status", "duration", "timeout", *TIME_ROLES)
+    for role in [role for role in layout.chosen if role not in done]:
+        try:
+            columns[role] = typed(layout, role, tally)
+        except InputError as error:
+            raise InputError(
+                f"{error} Or ignore the column with columns={{{quoted(role)}: None}}.",
+                {"columns": {role: ""}},
+            ) from None
+    table = pd.DataFrame(columns, copy=False)
+    read_lengths(layout, table, settings, tally)
+    _check_amounts(layout, table, tally)
+    _identify(layout, table)
+    return table
+
+
+def _times(layout: Layout, clock: Clock, tally: Tally) -> dict[str, pd.Series]:
+    columns = time_columns(layout)
+    names = {role: layout.chosen.get(role, Choice(role, "")).source for role in columns}
+    by_name = {names[role]: column for role, column in columns.items()}
+    parsed = clock.read(layout.sheet, by_name, layout.system.utc)
+    times = {role: parsed[name].copy(deep=len(parsed) < len(names)) for role, name in names.items()}
+    if "started_at" not in times and "created_at" in times:
+        times["started_at"] = times.pop("created_at")
         tally.notes.append(
             "There is no start time, so runs are timed from their creation, queue included."
         )
-    timed = (
-        "started_at" in table
-        and "ended_at" in table
-        and not _dates_only(table["started_at"], table["ended_at"])
+    for role in {"started_at", "ended_at"} - set(times):
+        times[role] = from_micros(np.full(len(layout.sheet), np.nan))
+    return times
+
+
+def typed(layout: Layout, role: str, tally: Tally) -> Any:
+    """The column of any role but a status, a time or a length."""
+    sheet = layout.sheet
+    choice = layout.chosen[role]
+    match role:
+        case "run_id" | "job_id":
+            return values.identifiers(sheet.column(choice.source))
+        case "attempt" | "count":
+            return values.numbers(sheet, choice.source, whole=True)
+        case "weight" | "cost":
+            return values.numbers(sheet, choice.source)
+        case "_duration":
+            return values.seconds(sheet, choice.source, unit=1.0)
+        case "verified" | "evaluator":
+            return values.answers(sheet, choice.source)
+        case "error":
+            is_vouched_for = choice.why == NAMED or layout.system is not GENERIC
+            return error_classes(sheet, choice.source, is_vouched_for, tally)
+    if role in GENERIC.fields or role.startswith("_"):
+        return values.labels(sheet.column(choice.source))
+    return values.kept(sheet, choice.source)
+
+
+def _check_amounts(layout: Layout, table: pd.DataFrame, tally: Tally) -> None:
+    one = pd.Series([1.0])
+    count = table.get("count", one)
+    faults = {"weight is zero": table.get("weight", one) == 0, "count is blank": count.isna()}
+    for fault, rows in faults.items():
+        if rows.any():
+            raise layout.sheet.error(f"the {fault}. Give a number above zero.", rows.argmax())
+    has_single_runs = not {"run_id", "started_at"}.isdisjoint(layout.chosen)
+    tally.note(
+        layout.system is GENERIC and has_single_runs and (count > 1).any(),
+        "Column 'count' is read as the number of runs in each row. "
+        "If it counts something else, give columns={'count': None} (--column count=).",
     )
-    if (
-        system is GENERIC
-        and "duration" in found
-        and "duration" not in named
-        and plain(found["duration"][0]) != "duration"
-    ):
-        if timed:  # a column such as `runtime` is not needed, and may be something else
-            del found["duration"]
-        elif unit_of(found["duration"][0]) is None:
-            tally.notes.append(
-                f"Bare numbers in column {quoted(found['duration'][0])} were read as seconds."
-            )
-    for ours in ("started_at", "ended_at"):
-        if ours not in table:
-            table[ours] = in_utc(np.full(len(sheet), np.datetime64("NaT", "us")))
-    if "run_id" not in found:
-        table["run_id"] = pd.arrays.ArrowStringArray(pa.nulls(len(sheet), pa.large_string()))
-    for ours, (name, column) in found.items():
-        try:
-            table[ours] = _typed(sheet, ours, name, column, ours in named, tally)
-        except pa.ArrowException:
-            raise sheet.error(
-                f"column {quoted(name)} has a type that cannot be read. Convert it to text."
-            ) from None
-        except InputError as error:
-            raise InputError(
-                f"{error} Or ignore the column with columns={{'{ours}': None}}."
-            ) from None
-    frame = pd.DataFrame(table, copy=False)
-    if system is GENERIC:
-        _make_sense(frame, {ours: name for ours, (name, _) in found.items()}, timed, tally)
-    for name, bad in (
-        ("weight", frame.get("weight", 1) == 0),
-        ("count", np.isnan(frame.get("count", 1)) & ~junk),
-    ):
-        if name in frame and bad.any():
-            raise sheet.error(
-                f"the {name} is {'zero' if name == 'weight' else 'blank'}. Give a number above zero.",
-                bad.argmax(),
-            )
-    return frame[~blank].reset_index(drop=True) if blank.any() else frame
 
 
-def _with_its_date(sheet: Sheet, name: str, column: Column) -> tuple[str, Column]:
-    """A column of clock times such as `start_time`, joined to its `start_date`."""
-    date = (
-        sheet.get(plain(name).removesuffix("time") + "date")
-        if plain(name).endswith("time")
-        else None
-    )
-    if date is None or not values.shows(r"^\d\d?:\d\d", values.text(column[:1000])):
-        return name, column
-    days = pc.replace_substring_regex(values.text(date), r"[ T]00:00.*", "")
-    return name, pc.binary_join_element_wise(days, values.text(column), " ")
-
-
-def _dates_only(*times: pd.Series) -> bool:
-    """Whether starts and ends are all midnights, in some zone, so that they cannot time a run."""
-    first = pd.concat([column.head(1000) for column in times]).dropna()
-    return len(first) > 4 and (first - first.dt.floor("D")).nunique() == 1
-
-
-def _make_sense(frame: pd.DataFrame, names: dict[str, str], timed: bool, tally: Tally) -> None:
-    """Check what the columns of an unknown table were taken to mean."""
-    # A job id that is mostly distinct names the run, and then its time tells a retry from a repeat.
-    if (
-        "run_id" not in names
-        and "job_id" in names
-        and frame["job_id"].nunique() > MOSTLY_DISTINCT * len(frame)
-    ):
-        frame["_start"] = frame["started_at"].fillna(frame["ended_at"])
-        frame["run_id"] = frame["job_id"].where(frame["_start"].notna())
-    single_runs = "run_id" in names or frame["started_at"].notna().any()
-    if "count" in frame and single_runs and (frame["count"] > 1).any():
-        tally.notes.append(
-            f"Column {quoted(names['count'])} is read as the number of runs in each row. "
-            "If it counts something else, give columns={'count': None} (--column count=)."
-        )
-    if timed and "duration" in frame:  # timestamps need no unit, so they win
-        length = (frame["ended_at"] - frame["started_at"]).dt.total_seconds()
-        ratios = (frame["duration"] / length)[length > 0].dropna()
-        if len(ratios) and not 1 / 5 < ratios.median() < 5:
-            tally.notes.append(
-                f"Column {quoted(names['duration'])} disagrees with the times, and is ignored."
-            )
-            frame["duration"] = np.nan
-        frame["duration"] = frame["duration"].mask(length >= 0)
-
-
-def _typed(sheet: Sheet, ours: str, name: str, column: Column, named: bool, tally: Tally) -> Any:
-    if ours in ("run_id", "job_id"):
-        return values.identifiers(column)
-    if ours in ("duration", "timeout"):
-        seconds = values.seconds(sheet, name, column, unit_of(name) or 1.0)
-        return (
-            np.where(seconds > 0, seconds, np.nan) if ours == "timeout" else seconds
-        )  # 0 means no limit
-    if ours in ("attempt", "count", "weight", "cost"):
-        return values.numbers(sheet, name, column, whole=ours in ("attempt", "count"))
-    if ours in ("verified", "evaluator"):
-        return values.answers(sheet, name, column)
-    if ours == "error":
-        classes, messages = statuses.error_classes(column, named)
-        if messages:
-            tally.notes.append(
-                f"Column {quoted(name)} holds messages, not error classes, so its text was not kept."
-            )
-        return classes
-    if ours in GENERIC.fields or ours.startswith("_"):
-        return values.labels(column, fold=ours in GENERIC.fields)
-    return values.labels_or_answers(column)
+def _identify(layout: Layout, table: pd.DataFrame) -> None:
+    """Give the remover of repeats what it needs where the id may be that of a parent."""
+    if "run_id" not in layout.chosen and "job_id" in layout.chosen:
+        table["run_id"] = table["job_id"]
+        table["_is_parent_id"] = True
+    ids = table["run_id"][:5000].dropna()
+    if layout.system is GENERIC and ids.nunique() < MOSTLY_DISTINCT * len(ids):
+        unused = [name for name in layout.unused() if name not in layout.others]
+        layout.sheet.load(unused)
+        cells = {name: values.labels(layout.sheet.column(name)) for name in unused}
+        rest = pd.DataFrame(cells, table.index).assign(_none=0)
+        table["_other_cells"] = pd.util.hash_pandas_object(rest, index=False).astype(float)

@@ -1,151 +1,156 @@
-"""The Ibis expressions that repair and count runs inside a database. Users' values enter only as literals."""
+"""The Ibis expressions that repair and count runs in a database.
+
+Users' values enter only as literals. Times are seconds since the epoch.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
+from functools import reduce
 
 import ibis
 import numpy as np
+from ibis.expr.types import Table, Value
 
 from ..errors import InputError, quoted
 from ..runs import TIMES
-from .cleaning import PLANNED
-from .columns import unit_of
+from .history import PLANNED
+from .layout import Layout
 from .times import EARLIEST, LATEST, Clock
+from .units import SECONDS
 from .values import NO_ID
 
-#: Durations are binned so that each edge is this many times the one before: none moves by over 0.5%.
+#: Each edge of a duration's bin is this many times the one before, so none moves by over 0.5%.
 GROWTH = 1.01
 ORIGIN = "the database table"
-#: Engines' own functions for microseconds since the epoch. Ibis's way is slow on DuckDB and missing on Spark.
+#: Joins a row's status and the columns that may decide it into one value.
+BETWEEN_WORDS = "\x1f"
+#: Engines' own functions for microseconds since the epoch. Ibis's way is slow on DuckDB, and
+#: missing on Spark.
 _MICROSECONDS = {"duckdb": "epoch_us", "pyspark": "unix_micros"}
 _NOTHING = ibis.null("float64")
 
 
-def in_seconds(table: Any, names: dict[str, str], groups: list[str], clock: Clock) -> Any:
-    """The table under our names, with times as epoch seconds and nulls for what it lacks. Groups get a prefix."""
-    columns = {f"by_{ours}": table[names[ours]] for ours in groups}
-    for ours in (*TIMES, "seen_at"):
-        columns[ours] = (
-            _epoch(table[names[ours]], names[ours], clock) if ours in names else _NOTHING
-        )
-    if "started_at" not in names:
+def under_our_names(
+    table: Table, layout: Layout, words: list[Value], groups: list[str], clock: Clock
+) -> Table:
+    """The table's times, amounts, ids and `words`, with nulls for what it lacks.
+
+    The columns to group by get the prefix `by_`.
+    """
+    source = {role: table[choice.source] for role, choice in layout.chosen.items()}
+    columns = dict.fromkeys((*TIMES, "as_of", "duration"), _NOTHING) | {"count": ibis.literal(1)}
+    for role in source.keys() & {*TIMES, "as_of"}:
+        columns[role] = _epoch(source[role], clock)
+    if "started_at" not in source:
         columns["started_at"] = columns["created_at"]
-    if len(clock.seen) == 2 or (False in clock.seen and clock.timezone not in (None, "UTC")):
+    if False in clock.seen and (True in clock.seen or clock.timezone not in (None, "UTC")):
         raise InputError(
             f"{clock.seen[False]}: these times have no timezone. Give them one in the query."
         )
-    for ours, default in (("duration", _NOTHING), ("count", ibis.literal(1))):
-        if ours in names and not table[names[ours]].type().is_numeric():
-            raise InputError(
-                f"{ORIGIN}: column {quoted(names[ours])} is not a number. Cast it in the query."
-            )
-        columns[ours] = (
-            table[names[ours]] * (unit_of(names[ours]) or 1.0) if ours in names else default
-        )
-    for ours in ("status", "verdict"):
-        columns[ours] = (
-            table[names[ours]].cast("string").fill_null("") if ours in names else ibis.literal("")
-        )
-    for ours in {"run_id", "job_id", "attempt"} & set(names):
-        column = table[names[ours]]
-        columns[ours] = (
-            column.isin(NO_ID).ifelse(ibis.null("string"), column)
-            if column.type().is_string()
-            else column
-        )
-    return table.select(**columns)
+    for role in source.keys() & {"duration", "count"}:
+        _check_type(source[role], source[role].type().is_numeric(), "a number")
+        columns[role] = source[role] * SECONDS[layout.chosen[role].unit or "s"]
+    for role in source.keys() & {"run_id", "job_id", "attempt"}:
+        columns[role] = _without_blank_ids(source[role])
+    texts = [word.cast("string").fill_null("") for word in words]
+    columns["words"] = reduce(lambda left, right: left + BETWEEN_WORDS + right, texts)
+    return table.select(**columns, **{f"by_{role}": source[role] for role in groups})
 
 
-def _micros(time: Any) -> Any:
+def _check_type(column: Value, is_right: bool, kind: str) -> None:
+    if not is_right:
+        name = quoted(column.get_name())
+        raise InputError(f"{ORIGIN}: column {name} is not {kind}. Cast it in the query.")
+
+
+def _without_blank_ids(column: Value) -> Value:
+    if column.type().is_string():
+        return column.isin(NO_ID).ifelse(ibis.null("string"), column)
+    return column
+
+
+def _micros(time: Value) -> Value:
     """Stands for an engine's own function."""
 
 
-def _epoch(column: Any, name: str, clock: Clock) -> Any:
-    if not column.type().is_timestamp():
-        raise InputError(
-            f"{ORIGIN}: column {quoted(name)} is not a timestamp. Cast it in the query."
-        )
-    clock.seen.setdefault(column.type().timezone is not None, f"{ORIGIN}, column {quoted(name)}")
-    if function := _MICROSECONDS.get(column.get_backend().name):
-        seconds = (
-            ibis.udf.scalar.builtin(_micros, name=function, signature=((column.type(),), "int64"))(
-                column
-            )
-            / 1e6
-        )
-    else:  # engines round whole seconds differently, so the fraction is taken off first and put back after
-        seconds = (
-            column.truncate("s").epoch_seconds().cast("float64")
-            + column.microsecond() % 10**6 / 1e6
-        )
-    first, last = (int(bound.astype("datetime64[s]").astype(int)) for bound in (EARLIEST, LATEST))
-    return seconds.between(first, last).ifelse(seconds, _NOTHING)
+def _epoch(column: Value, clock: Clock) -> Value:
+    _check_type(column, column.type().is_timestamp(), "a timestamp")
+    has_zone = column.type().timezone is not None
+    clock.seen.setdefault(has_zone, f"{ORIGIN}, column {quoted(column.get_name())}")
+    function = _MICROSECONDS.get(column.get_backend().name)
+    if function:
+        signature = ((column.type(),), "int64")
+        seconds = ibis.udf.scalar.builtin(_micros, name=function, signature=signature)(column) / 1e6
+    else:  # engines round seconds differently, so the fraction is taken off and put back
+        whole = column.truncate("s").epoch_seconds().cast("float64")
+        seconds = whole + column.microsecond() % 10**6 / 1e6
+    bounds = [int(bound.astype("datetime64[s]").astype(int)) for bound in (EARLIEST, LATEST)]
+    return seconds.between(*bounds).ifelse(seconds, _NOTHING)
 
 
-def among(t: Any, pairs: Any) -> Any:
-    """Whether a row's status and verdict are one of the rows of a frame."""
-    tests = (
-        (t.status == status) & (t.verdict == verdict)
-        for status, verdict in zip(pairs.status, pairs.verdict, strict=True)
-    )
-    return ibis.or_(ibis.literal(False), *tests)
+def among(rows: Table, words: Iterable[str]) -> Value:
+    """Whether a row's words are one of some."""
+    return ibis.or_(ibis.literal(False), *(rows.words == each for each in words))
 
 
-def without_repeats(t: Any, key: list[str]) -> Any:
-    """One row for each key, whose first column is an id: ended beats open, then the latest end wins."""
-    repeated = (
-        t.filter(t[key[0]].notnull())
-        .group_by(key[0])
-        .aggregate(rows=ibis._.count())
-        .filter(ibis._.rows > 1)
-    )
+def without_repeats(rows: Table, key: list[str]) -> Table:
+    """One row a run, for a key whose first column is an id.
+
+    Ended rows are one run if they have the same start and words, and the latest end wins.
+    An open row is an earlier sighting if its key has an ended row.
+    """
+    identified = rows.filter(rows[key[0]].notnull())
+    repeated = identified.group_by(key[0]).aggregate(n=ibis._.count()).filter(ibis._.n > 1)
     if not repeated.limit(1).count().execute():
-        return t
-    order = [
-        t.over.cast("int32").desc(),
-        t.ended_at.fill_null(0).desc(),
-        t.started_at.fill_null(0).desc(),
-    ]
-    ranked = t.mutate(place=ibis.row_number().over(group_by=key, order_by=order))
-    return ranked.filter((ranked.place == 0) | ranked[key[0]].isnull())
-
-
-def binned(t: Any, moment: float, rewound: bool) -> Any:
-    """The rows and runs in each group, status, `state` at `moment` and `bin` of duration."""
-    now = _NOTHING if np.isnan(moment) else ibis.literal(float(moment))
-    length = (t.ended_at >= t.started_at).ifelse(t.ended_at - t.started_at, t.duration)
-    end, born = (
-        t.ended_at.fill_null(t.started_at + t.duration),
-        ibis.coalesce(t.created_at, t.started_at, t.ended_at),
+        return rows
+    rows = rows.mutate(
+        began=rows.over.ifelse(rows.started_at.fill_null(0), 0),
+        verdict=rows.over.ifelse(rows.words, ""),
     )
-    later, undone = ibis.literal(False), ~t.stopped & (t.started_at > now + PLANNED)
-    if rewound:  # as in Runs.at
-        longest = length.max(where=t.stopped & (end <= now)).execute()
-        unsettled = end.isnull() & (now - born < float(np.nan_to_num(longest or 0.0)))
-        later, undone = (
-            (born > now) | born.isnull(),
-            ~t.stopped | (end > now) | (t.started_at > now) | unsettled,
-        )
+    order = [rows.ended_at.fill_null(0).desc(), rows.started_at.fill_null(0).desc()]
+    rows = rows.mutate(
+        place=ibis.row_number().over(group_by=[*key, "over", "began", "verdict"], order_by=order),
+        has_ended=rows.over.cast("int32").max().over(group_by=key),
+    )
+    is_final = (rows.place == 0) & (rows.over | (rows.has_ended == 0))
+    return rows.filter(is_final | rows[key[0]].isnull())
+
+
+def binned(rows: Table, moment: float, is_rewound: bool, since: float) -> Table:
+    """The rows and runs for each group, words, `state` at `moment` and `bin` of duration."""
+    now = _NOTHING if np.isnan(moment) else ibis.literal(float(moment))
+    start = rows.started_at
+    length = (rows.ended_at >= start).ifelse(rows.ended_at - start, rows.duration)
+    is_outside = ibis.literal(False)
+    is_undone = ~rows.stopped & (start > now + PLANNED / 1e6)
+    if is_rewound:  # as in Runs.at
+        end = rows.ended_at.fill_null(start + rows.duration)
+        born = ibis.coalesce(rows.created_at, start, rows.ended_at)
+        longest = length.max(where=rows.stopped & (end <= now)).execute()
+        is_unsettled = end.isnull() & (now - born < float(np.nan_to_num(longest or 0.0)))
+        is_outside = (born > now) | born.isnull()
+        is_undone = ~rows.stopped | (end > now) | (start > now) | is_unsettled
+    if not np.isnan(since):  # as in Runs.since
+        is_outside |= ibis.coalesce(start, rows.created_at, rows.ended_at, 0) < since
     state = ibis.cases(
-        (later, "later"),
-        (undone & (t.started_at <= now), "running"),
-        (undone, "queued"),
-        (~t.stopped, "open"),
+        (is_outside, "outside"),
+        (is_undone & (start <= now), "running"),
+        (is_undone, "queued"),
+        (~rows.stopped, "open"),
         (length == 0, "zero"),
-        (length.isnull() & t.started_at.isnull() & t.ended_at.notnull(), "unstarted"),
+        (length.isnull() & start.isnull() & rows.ended_at.notnull(), "unstarted"),
         else_="ended",
     )
-    t = t.mutate(state=state, length=length)
-    live = t.state.isin(["running", "open"])
-    seconds = live.ifelse((now - t.started_at).fill_null(t.duration), t.length)
-    seconds = (live & (seconds <= 0)).ifelse(1e-6, seconds)
-    steps = ((seconds > 0) & (t.state != "queued")).ifelse(seconds, _NOTHING).ln() / float(
-        np.log(GROWTH)
-    )
+    rows = rows.mutate(state=state, length=length)
+
+    is_live = rows.state.isin(["running", "open"])
+    seconds = is_live.ifelse((now - rows.started_at).fill_null(rows.duration), rows.length)
+    seconds = (is_live & (seconds <= 0)).ifelse(1e-6, seconds)
+    is_timed = (seconds > 0) & (rows.state != "queued")
+    steps = is_timed.ifelse(seconds, _NOTHING).ln() / float(np.log(GROWTH))
     # Ended runs will sit mid-bin and open ones on the nearest edge, so that no tie favours either.
-    t = t.mutate(bin=(steps + live.ifelse(0.5, 0.0)).floor())
-    groups = [name for name in t.columns if name.startswith("by_")]
-    return t.group_by([*groups, "status", "verdict", "state", "bin"]).aggregate(
-        rows=t.count(), runs=t["count"].sum()
-    )
+    rows = rows.mutate(bin=(steps + is_live.ifelse(0.5, 0.0)).floor())
+    groups = [name for name in rows.columns if name.startswith("by_")]
+    cells = rows.group_by([*groups, "words", "state", "bin"])
+    return cells.aggregate(rows=rows.count(), runs=rows["count"].sum())

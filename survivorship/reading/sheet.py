@@ -2,159 +2,236 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from typing import Any, SupportsInt
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, SupportsInt, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ..errors import InputError
+from .names import is_one_of, mention, patterns, plain
+
+Column: TypeAlias = pa.Array | pa.ChunkedArray
+#: A column as its source gives it: Arrow values, or Python values that may be nested.
+Cells: TypeAlias = Column | list[Any]
+Record: TypeAlias = dict[str, Any]
 
 
-@lru_cache(maxsize=4096)
-def plain(name: object) -> str:
-    """A header or status word without its case, spaces and punctuation: `Started At` is `startedat`."""
-    text = unicodedata.normalize("NFKC", str(name)).casefold().strip()
-    if re.fullmatch(r"-?\d+(\.0)?", text):  # exit code -11 is not 11, and 1.0 is 1
-        return text.removesuffix(".0")
-    return re.sub(r"[\W_]+", "", text) or text
+class Envelope(NamedTuple):
+    """What the pages around the rows say about the export."""
+
+    total: int = 0
+    has_next_page: bool = False
+    exported_at: object = None
 
 
-def plain_names(paths: Iterable[str]) -> set[str]:
-    """The columns that some dotted paths may need: each whole path, and the field that it starts from."""
-    return {plain(name) for path in paths for name in (path, path.split(".")[0])}
-
-
-def dig(value: Any, path: str) -> Any:
-    """The value at a dotted path in nested dicts, or None."""
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def is_empty(cells: Iterable[Any]) -> bool:
-    """Whether a row has no value in any cell."""
-    return all(cell is None or not str(cell).strip() for cell in cells)
-
-
-def empty_rows(table: pa.Table, rows: np.ndarray) -> list[bool]:
-    """`is_empty` for some rows of a table."""
-    return [is_empty(row.values()) for row in table.take(rows).to_pylist()]
-
-
-def nested(row: dict[str, Any]) -> dict[str, Any]:
-    """A row whose keys are dotted paths, as `json_normalize` makes them, as the record that it came from."""
-    record: dict[str, Any] = {}
-    for path, value in row.items():
-        if value is None:
-            continue
-        *parents, key = path.split(".")
-        holder: Any = record
-        for parent in parents:
-            if not isinstance(holder.get(parent), dict):
-                holder[parent] = {}
-            holder = holder[parent]
-        holder[key] = value
-    return record
-
-
-def as_array(values: Any) -> pa.Array:
-    """Python values as an Arrow array. Mixed types become text, and nested values become nulls."""
-    try:
-        array = pa.array(values, from_pandas=True)
-        kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
-        if not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType)):
-            return array
-    except (pa.ArrowException, ValueError, TypeError, OverflowError):
-        pass
-    texts = (
-        None
-        if v is None or isinstance(v, dict | list | np.ndarray) or v is pd.NA or v != v
-        else str(v)
-        for v in values
-    )
-    return pa.array([t and t.encode(errors="replace") for t in texts], pa.string())
-
-
-@dataclass
+@dataclass(eq=False)
 class Sheet:
-    """Rows from one source: Arrow `columns` for a table, or `records` for nested JSON."""
+    """A table with flat, dotted column names. A column is loaded when it is first asked for."""
 
+    #: The file's name, for messages.
     origin: str
-    columns: dict[str, pa.Array | pa.ChunkedArray] = field(default_factory=dict)
-    records: list[dict[str, Any]] | None = None
-    #: Every header in the source, including those of columns that were not loaded.
-    headers: list[str] = field(default_factory=list)
-    #: Where row `i` stands in the source, for messages.
-    place: Callable[[int], str] = lambda i: f"row {i + 1}"
-    #: Which of some rows are empty in every cell, loaded or not. By default the loaded columns decide.
-    empty: Callable[[np.ndarray], Iterable[bool]] | None = None
-    #: What the envelopes of a paged response say: the rows in all pages, and whether a page is missing.
-    total: int | None = None
-    more: bool = False
-    exported_at: Any = None
+    names: list[str]
+    #: Loads several columns in one pass over the source.
+    fetch: Callable[[list[str]], Iterable[Cells]]
+    #: Where in the source the rows were found, and where a given row stands.
+    where: str = "its rows"
+    place: Callable[[int], str] = lambda row: f"row {row + 1}"
+    #: The object that wraps the fields of each run, such as `_source`.
+    home: str = ""
+    envelope: Envelope = field(default_factory=Envelope)
+    #: The JSON records behind the rows, if there are any.
+    records: list[Record] | None = None
+    #: What a row of units under the header says of each column.
+    units: Mapping[str, str] = field(default_factory=dict)
+    loaded: dict[str, Cells] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        if self.records is not None:
-            self.headers = list({key: None for record in self.records for key in record})
+    @classmethod
+    def of(cls, origin: str, columns: Mapping[str, Cells], **more: Any) -> Sheet:
+        """A sheet of columns that are in memory already."""
+        return cls(origin, list(columns), lambda names: [columns[name] for name in names], **more)
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values()), ()) if self.records is None else self.records)
+        any_column = list(self.loaded)[:1] or self.names[:1]
+        return sum(len(self.cells(name)) for name in any_column)
+
+    def load(self, names: Iterable[str]) -> None:
+        """Load some columns together, which is quicker than one by one."""
+        missing = [name for name in dict.fromkeys(names) if name not in self.loaded]
+        if missing:
+            self.loaded.update(zip(missing, self.fetch(missing), strict=True))
+
+    def release(self) -> None:
+        """Free the source's text. Only the names are of use afterwards."""
+        self.loaded.clear()
+        self.records = None
+        self.fetch = lambda names: [[] for _ in names]
+        self.place = str
+
+    def cells(self, name: str) -> Cells:
+        self.load([name])
+        return self.loaded[name]
+
+    def column(self, name: str) -> Column:
+        """A column as flat Arrow values."""
+        return as_column(self.cells(name))
+
+    def objects(self, name: str | None) -> list[Any]:
+        """A column as Python values, lists included. No column gives all None."""
+        if name is None:
+            return [None] * len(self)
+        cells = self.cells(name)
+        return cells if isinstance(cells, list) else cells.to_pylist()
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for header in self.columns if self.records is None else self.headers:
-            found.setdefault(plain(header), []).append(header)
-        return found
+        """Each `plain` name that reaches a column: from `home`, then from the objects around it."""
+        wrappers = self.home.split(".")
+        scopes = [".".join(wrappers[:depth]) + "." for depth in range(len(wrappers), 0, -1)]
+        paths = [(name, name) for name in self.names] + _wrapped_values(self.names)
+        spellings = defaultdict(list)
+        for scope in [*scopes, ""]:
+            for path, name in paths:
+                if path.startswith(scope):
+                    spellings[plain(path.removeprefix(scope))].append(name)
+        return spellings
 
-    def find(self, names: Iterable[str]) -> str | None:
-        """The source's spelling of the first of `names` that it has. A name may be a dotted path."""
+    def find_all(self, field: str) -> list[str]:
+        """The columns that have one of a field's names, best first."""
+        found = [
+            name
+            for pattern in patterns(field)
+            for spelling in filter(pattern.fullmatch, self._spellings)
+            for name in self._spellings[spelling]
+        ]
+        return list(dict.fromkeys(found))
+
+    def find(self, field: str) -> str | None:
+        """The best column that has one of a field's names."""
+        return next(iter(self.find_all(field)), None)
+
+    def find_named(self, name: str) -> str | None:
+        """The column that a user means by `name`."""
+        if name in self.names:
+            return name
+        return next(iter(self._spellings.get(plain(name), ())), None)
+
+    def check_distinct(self, names: Iterable[str]) -> None:
+        """Refuse to use a column whose name the source has twice."""
         for name in names:
-            if spellings := self._spellings.get(plain(name)):
-                return name if name in spellings else spellings[0]
-            deep = self.records is not None and "." in name and name.split(".")[0] in self.headers
-            if deep and any(dig(record, name) is not None for record in self.records or ()):
-                return name
-        return None
+            if self.names.count(name) > 1:
+                raise self.error(
+                    f"two columns have the same name, {mention(name)}. Drop or rename one."
+                )
 
-    def get(self, *names: str) -> pa.Array | pa.ChunkedArray | None:
-        """The first of the columns `names` that the source has."""
-        name = self.find(names)
-        if name is None or self.records is None:
-            return None if name is None else self.columns[name]
-        if name not in self.headers:
-            return as_array([dig(record, name) for record in self.records])
-        values = [record.get(name) for record in self.records]
-        for other in set(self._spellings[plain(name)]) - {name}:
-            values = [
-                r.get(other) if v is None else v for v, r in zip(values, self.records, strict=True)
-            ]
-        return as_array(values)
+    def take(self, rows: np.ndarray) -> Sheet:
+        """The sheet of some rows, by position."""
 
-    def as_records(self) -> list[dict[str, Any]]:
-        """The rows as dicts. A table's keys are its headers in lower case."""
-        if self.records is not None:
-            return self.records
-        return pa.table({name.lower(): column for name, column in self.columns.items()}).to_pylist()
+        def fetch(names: list[str]) -> list[Cells]:
+            self.load(names)
+            return [_take(self.loaded[name], rows) for name in names]
 
-    def blank(self, suspects: np.ndarray) -> np.ndarray:
-        """Which of the `suspects`, a mask, hold nothing at all."""
-        blank, rows = suspects.copy(), np.flatnonzero(suspects)
-        if len(rows) and self.empty is not None:
-            blank[rows] = list(self.empty(rows))
-        elif self.records is not None:
-            blank[rows] = [is_empty(self.records[row].values()) for row in rows]
-        elif len(rows):
-            blank[rows] = empty_rows(pa.table(self.columns), rows)
-        return blank
+        return replace(
+            self,
+            fetch=fetch,
+            place=lambda row: self.place(int(rows[row])),
+            records=self.records and [self.records[row] for row in rows],
+            loaded={},
+        )
 
-    def error(self, problem: str, row: SupportsInt | None = None) -> InputError:
-        """An error that names this source and, if given, the place of a row."""
+    def error(self, problem: str, row: SupportsInt | None = None, **fill: object) -> InputError:
+        """An error that names this source and, if given, the place of a row.
+
+        `fill` holds the settings that would solve it, with blanks for the user to fill in.
+        """
         place = "" if row is None else f", {self.place(int(row))}"
-        return InputError(f"{self.origin}{place}: {problem}")
+        return InputError(f"{self.origin}{place}: {problem}", fill)
+
+
+class Likeness(NamedTuple):
+    """How far some records look like the rows that are wanted."""
+
+    #: They have the one column that is required, or are a known system's rows beyond doubt.
+    has_key: bool
+    is_known: bool = False
+    has_id: bool = False
+    has_times: bool = False
+    #: Every status says success, as an API's does in each page that it returns.
+    all_ok: bool = False
+
+
+class Wanted(NamedTuple):
+    """What the rows of a source are recognised by."""
+
+    #: The names of the one column that is required, such as the status.
+    key: str
+    judge: Callable[[Sheet], Likeness]
+    #: Where the user says that the rows are: a JSON path or a worksheet.
+    rows: str | None = None
+
+    def is_key(self, name: object) -> bool:
+        return is_one_of(name, self.key)
+
+
+def _wrapped_values(names: list[str]) -> list[tuple[str, str]]:
+    """An object with one field stands for that field, as `started_at` for `started_at.$date`."""
+    inside = defaultdict(list)
+    for name in names:
+        parts = name.split(".")
+        for depth in range(1, len(parts)):
+            inside[".".join(parts[:depth])].append(name)
+    return [(path, members[0]) for path, members in inside.items() if len(members) == 1]
+
+
+def _take(cells: Cells, rows: np.ndarray) -> Cells:
+    if isinstance(cells, list):
+        return [cells[row] for row in rows]
+    return cells.take(rows)
+
+
+def as_column(cells: Cells | pd.Series | np.ndarray) -> Column:
+    """Any values as a flat Arrow column. Values of mixed or unusual types become text."""
+    try:
+        column = cells if isinstance(cells, Column) else pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, ValueError, TypeError, OverflowError):
+        return _as_text(cells)
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if pa.types.is_interval(kind):
+        return pa.array(map(_interval_seconds, column.to_pylist()), pa.float64())
+    if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
+        return _as_text(column.to_pylist() if isinstance(cells, Column) else cells)
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(pa.dictionary(pa.int32(), pa.string()))
+    if kind != column.type or kind in (pa.string_view(), pa.null()):
+        return column.cast(pa.string())
+    return column
+
+
+def _interval_seconds(interval: pa.MonthDayNano | None) -> float | None:
+    if interval is None:
+        return None
+    return 86400 * (30 * interval.months + interval.days) + interval.nanoseconds / 1e9
+
+
+def _as_text(values: Iterable[object]) -> Column:
+    return pa.array(map(_cell_text, values), pa.string())
+
+
+def _cell_text(value: object) -> bytes | None:
+    """A list of one value is that value. Any other nested value is named, and never shown."""
+    match value:
+        case np.ndarray():
+            return _cell_text(value.tolist())
+        case [only]:
+            return _cell_text(only)
+        case [_, *_]:
+            return b"(a list)"
+        case dict() if value:
+            return b"(an object)"
+        case list() | tuple() | dict():
+            return None
+    return None if pd.isna(value) else str(value).encode(errors="replace")

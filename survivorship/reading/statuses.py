@@ -1,169 +1,156 @@
-"""Status words and error classes to ours. An unknown word is refused, never guessed."""
+"""Status words to their meanings. An unknown word is refused, and never guessed."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, quoted
-from .sheet import Sheet, plain
-from .tally import Tally
-from .values import Column, labels
+from ..runs import OPEN, OUTCOMES, PHASES
+from .names import is_quotable, listed, mention, plain
+from .sheet import Sheet
 
-#: Words that say a run is over, and leave its verdict to a column such as `conclusion` if there is one.
-_MERELY_OVER = "completed complete done finished"
+#: The meanings of a run that will not change again, and of one whose clock has stopped.
+OVER = (*OUTCOMES[:OPEN], "withdrawn")
+STOPPED = (*OVER, "unverified")
+#: What a status can mean: a way of ending, a phase of an open run, or a row that is no run.
+#: The parsed rows of every export hold one of these in their `meaning` column.
+MEANINGS = tuple(dict.fromkeys([*STOPPED, *PHASES, "skipped", "scheduled"]))
+
 _WORDS = {
-    "succeeded": f"""{_MERELY_OVER} succeeded succeed success successful ok passed pass resolved
-        verified completed_verified completed_and_verified""",
-    "failed": """failed fail failure error errored crashed crash exception startup_failure upstream_failed
-        out_of_memory oom oom_killed node_fail boot_fail
+    "succeeded": """completed complete done finished succeeded succeed success successful ok passed
+        pass resolved verified completed_verified completed_and_verified exit_code_0""",
+    "failed": """failed fail failure error errored crashed crash exception startup_failure
+        upstream_failed out_of_memory oom oom_killed node_fail boot_fail
         rejected partly_applied partially_applied compensated unresolved""",
     "timed_out": """timed_out timeout deadline deadline_exceeded expired time_limit walltime_limit
         timed_out_before_acting timed_out_before_action""",
-    "aborted": "aborted abort cancelled canceled cancel killed terminated preempted evicted deleted stopped",
+    "aborted": """aborted abort cancelled canceled cancel killed terminated preempted evicted
+        deleted stopped""",
+    "queued": """queued pending waiting ready requested submitted created not_started preparing
+        waiting_for_resource waiting_for_callback""",
     "running": """running open censored in_progress in_flight processing started active executing
         retrying paused suspended""",
-    "queued": "queued pending waiting ready requested submitted created",
     "stopping": "timing_out aborting cancelling canceling stopping terminating",
     "unverified": """unverified awaiting_verification pending_verification completed_unverified
         completed_awaiting_verification completed_pending_verification""",
-    "skipped": "skipped",
+    "withdrawn": "withdrawn",
+    "skipped": "skipped manual not_built not_executed action_required",
     "scheduled": "scheduled",
-    "not runs": "total grand_total",
-    "blank": "",
 }
-#: What a status can mean. The first four are outcomes, the next four the phases of an open run.
-MEANINGS = tuple(_WORDS)
-_KNOWN = {plain(word): meaning for meaning, words in _WORDS.items() for word in words.split()}
-#: What sets a message apart from a name: length, punctuation, or digits beside other words (an HTTP code aside).
-MESSAGE = re.compile(r"\n|.{49}|: |[{}\"@=/]|(\s+\S+){3}|^(?=.*\s).*(\d{4}|\d[^\d\s]|[^\d\s]\d)")
-VERDICTS = ("conclusion", "outcome", "result")
-NO_VERDICTS = "Column {} does not hold verdicts, so the status alone decides each outcome."
-VERIFIED = {word for word in _KNOWN if word.endswith("verified") and _KNOWN[word] == "succeeded"}
+_USUAL = {plain(word): meaning for meaning, words in _WORDS.items() for word in words.split()}
+#: Words that say a success was verified, with no need of a `verified` column.
+VERIFIED = {"verified", "completedverified", "completedandverified"}
+#: An enum's own name before its value, or who did it after: `RunState.DONE`, `CANCELLED by 7`.
+_TRIMMINGS = re.compile(r"^\w*(status|state)[._]| by \d+$", re.IGNORECASE)
 
-ERROR_CLASSES = (
-    *(
-        "request rejected",
-        "missing context",
-        "retrieval failure",
-        "unsupported task",
-        "model refusal",
-    ),
-    *(
-        "malformed output",
-        "policy denial",
-        "permission denial",
-        "tool transport error",
-        "tool semantic error",
-    ),
-    *(
-        "stale state",
-        "approval timeout",
-        "human rejection",
-        "postcondition mismatch",
-        "compensation failure",
-    ),
-    *("infrastructure timeout", "budget exhausted", "lost worker", "unknown"),
-)
+#: Parts of a word that make one outcome likely, and those that cast doubt on any.
+_HINTS = {
+    "timed_out": r"timed?out|deadline",
+    "withdrawn": r"supersed",
+    "aborted": r"cancel+ed|aborted|killed",
+    "failed": r"fail|error|crash|unstable",
+}
+_DOUBTS = r"^no|not|without|succe|pass|complete|retry|pending|ignor|allow|expect|recover|over$"
+#: With more unknown words than this, a column holds something other than statuses.
+_MOST_UNKNOWN = 30
+_CHOICES = "succeeded, failed, timed_out, aborted, withdrawn or open, or to skipped to leave it out"
 
 
-def vocabulary(system: Mapping[str, str | None], user: Mapping[Any, str] | None) -> dict[str, str]:
-    """Plain word to meaning: the usual words, then a system's, then the user's."""
-    words = {
-        w: meaning
-        for w, meaning in (_KNOWN | {plain(w): m for w, m in system.items()}).items()
-        if meaning
-    }
-    for word, outcome in (user or {}).items():
-        if plain(outcome) not in _KNOWN:
-            raise InputError(
-                f"statuses maps {quoted(word)} to {quoted(outcome)}. "
-                "Map it to succeeded, failed, timed_out, aborted or open, or to skipped to leave it out."
-            )
-        words[plain(word)] = _KNOWN[plain(outcome)]
-    return words
+@dataclass(frozen=True)
+class Vocabulary:
+    """The meaning of each `plain` word: the usual ones, then a system's, then the user's."""
 
+    words: Mapping[str, str | None]
+    #: The words that the user mapped.
+    given: frozenset[str]
 
-def _key(word: str, words: Mapping[str, str]) -> str:
-    """`CANCELLED by 123` is cancelled."""
-    return plain(word) if plain(word) in words else plain(re.sub(r" by \d+$", "", word))
+    @classmethod
+    def of(cls, system: Mapping[str, str | None], user: Mapping[object, str]) -> Vocabulary:
+        for word, outcome in user.items():
+            if plain(outcome) not in _USUAL:
+                raise InputError(
+                    f"statuses maps {quoted(word)} to {quoted(outcome)}. Map it to {_CHOICES}.",
+                    {"statuses": {word: ""}},
+                )
+        of_system = {plain(word): meaning for word, meaning in system.items()}
+        of_user = {plain(word): _USUAL[plain(outcome)] for word, outcome in user.items()}
+        return cls(_USUAL | of_system | of_user, frozenset(of_user))
 
+    def meaning(self, word: str) -> str | None:
+        """What a word means, or None if it is unknown."""
+        for spelling in (plain(word), plain(_TRIMMINGS.sub("", word))):
+            if spelling in self.words:
+                return self.words[spelling]
+        if word.startswith("exit code "):
+            return "failed"
+        return None
 
-def with_verdict(
-    sheet: Sheet, status: pd.Categorical, words: Mapping[str, str], tally: Tally
-) -> pd.Categorical:
-    """Where the status is unknown or only says "over", the word from a column that holds the verdict."""
-    if (name := sheet.find(VERDICTS)) is None:
-        return status
-    vague = [
-        w
-        for w in status.categories
-        if _key(w, words) not in words or plain(w) in _MERELY_OVER.split()
-    ]
-    replaced = status.isin(vague) | status.isna()
-    if not replaced.any() or (verdict := labels(sheet.get(name), fold=True)).isna().all():
-        return status
-    if {plain(word) for word in verdict.categories} <= {"true", "false"}:
-        verdict = verdict.rename_categories(
-            lambda word: "succeeded" if plain(word) == "true" else "failed"
+    def meanings(self, status: pd.Categorical) -> pd.Categorical:
+        """The meaning of each row, missing where its word is unknown. A blank is the word ""."""
+        of_words = pd.Categorical(
+            [*map(self.meaning, status.categories), self.meaning("")], MEANINGS
         )
-    known = verdict.isin([word for word in verdict.categories if plain(word) in words])
-    # Such a column, and `result` above all, may hold a run's output instead.
-    doubtful = plain(name) == "result" or any(MESSAGE.search(word) for word in verdict.categories)
-    if doubtful and known.sum() < (~verdict.isna()).sum() / 2:
-        tally.notes.append(NO_VERDICTS.format(quoted(name)))
-        return status
-    if doubtful and (unknown := replaced & ~verdict.isna() & ~known).any():
-        raise sheet.error(
-            f"column {quoted(name)} holds verdicts, and this one is unknown. Map it with statuses= (--status).",
-            unknown.argmax(),
-        )
-    return pd.Categorical(
-        np.where(replaced, np.asarray(verdict, object), np.asarray(status, object))
-    )
+        return pd.Categorical.from_codes(of_words.codes[status.codes], MEANINGS, validate=False)
 
 
-def meanings(
-    sheet: Sheet, status: pd.Categorical, words: Mapping[str, str], blank: np.ndarray
-) -> np.ndarray:
-    """Each row's index into `MEANINGS`. `blank` marks the rows that hold nothing at all."""
-    names = [*status.categories, ""]
-    found = [words.get(_key(word, words)) for word in names]
-    codes = np.array(
-        [-1 if meaning is None else MEANINGS.index(meaning) for meaning in found], np.int8
-    )
-    codes = codes[status.codes]
-    codes[blank] = MEANINGS.index("blank")
-    if (codes < 0).any():
-        unknown = [names[code] for code in pd.unique(status.codes[codes < 0])]
-        unknown = list(
-            dict.fromkeys("(free text)" if MESSAGE.search(word) else word for word in unknown)
-        )
-        listed = ", ".join(quoted(word) if word else "(blank)" for word in unknown[:8])
-        raise sheet.error(
-            f"unknown status {listed}{f' and {len(unknown) - 8:,} more' if len(unknown) > 8 else ''}. "
-            f"Map each to succeeded, failed, timed_out, aborted, open or skipped, as in "
-            f"statuses={{{quoted(unknown[0])}: 'failed'}} (--status {quoted(unknown[0] + '=failed')}).",
-            np.argmax(codes < 0),
-        )
-    return codes
+USUAL = Vocabulary.of({}, {})
 
 
-def error_classes(column: Column, trusted: bool) -> tuple[pd.Categorical, bool]:
-    """Error classes, with ours in one spelling, and whether the column turned out to hold messages.
+def is_over(table: pd.DataFrame) -> pd.Series:
+    """Which parsed rows have ended. The status decides that, and never the times."""
+    return table["meaning"].cat.codes < len(OVER)
 
-    A message may hold anything, so such a column keeps only the classes that we know.
-    `trusted` says that the user named the column, which allows longer names.
+
+def has_stopped(table: pd.DataFrame) -> pd.Series:
+    """Which parsed rows have ended, or only await verification."""
+    return table["meaning"].cat.codes < len(STOPPED)
+
+
+def likely_outcome(word: str) -> str:
+    """The outcome that an unknown word plainly suggests, or "" if it suggests none.
+
+    >>> [likely_outcome(word) for word in ("agent_timeout", "parse_error", "no_error", "PARKED")]
+    ['timed_out', 'failed', '', '']
     """
-    found = labels(column, fold=True)
-    ours = {plain(name): name for name in ERROR_CLASSES}
-    messages = any(
-        re.search(r"\n|.{81}" if trusted else MESSAGE, name) for name in found.categories
+    hinted = [outcome for outcome, hint in _HINTS.items() if re.search(hint, plain(word))]
+    return "" if re.search(_DOUBTS, plain(word)) else next(iter(hinted), "")
+
+
+def is_status_word(word: str) -> bool:
+    """Whether a message may quote a cell as a status. A long number may be someone's account."""
+    return is_quotable(word) and not re.search(r"\d{4}|@", word)
+
+
+def check_known(sheet: Sheet, name: str, status: pd.Categorical, meaning: pd.Categorical) -> None:
+    """Refuse the rows whose status has no meaning, and say how to give it one."""
+    unknown = meaning.isna()
+    if not unknown.any():
+        return
+    row = np.argmax(unknown)
+    words = pd.Series(status[unknown]).astype(object).fillna("").value_counts().index
+    quotable = [word for word in words if is_status_word(word)]
+    is_nested = not {"(a list)", "(an object)"}.isdisjoint(words)
+    if len(words) > _MOST_UNKNOWN or is_nested or not quotable:
+        raise sheet.error(
+            f"unknown status in column {mention(name)}, which holds more than short status words. "
+            "Name the status with columns={'status': ...} (--column) or the rows with rows= "
+            "(--rows), or map each value with statuses= (--status). "
+            f"The columns are: {listed(sheet.names)}.",
+            row,
+            columns={"status": ""},
+        )
+    suggested = {word: likely_outcome(word) for word in quotable}
+    shown = listed(quotable, 8).replace("''", "(blank)")
+    word = max(quotable, key=lambda each: bool(suggested[each]))
+    outcome = suggested[word] or "OUTCOME"
+    raise sheet.error(
+        f"unknown status {shown} in column {mention(name)}. Map each to {_CHOICES}, as in "
+        f"statuses={{{quoted(word)}: {quoted(outcome)}}} (--status {quoted(f'{word}={outcome}')}).",
+        row,
+        statuses=suggested,
     )
-    names = [ours.get(plain(name), "unknown" if messages else name) for name in found.categories]
-    codes, merged = pd.factorize(np.array([*names, None], object))
-    return pd.Categorical.from_codes(codes[found.codes], merged), messages

@@ -1,36 +1,52 @@
-"""Timestamps in any usual spelling to UTC, without guessing a zone or the order of day and month."""
+"""Times in any usual spelling to UTC, without guessing a zone or the order of day and month."""
 
 from __future__ import annotations
 
-import re
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from zoneinfo import ZoneInfo
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..errors import InputError, quoted
-from .sheet import Sheet
-from .values import NO_VALUE, Column, floats, text
+from ..errors import InputError
+from . import dates
+from .names import mention
+from .sheet import Column, Sheet
+from .tally import Tally
+from .values import NO_VALUE, TRIAL_ROWS, floats, text, without
 
 _NAT = np.datetime64("NaT", "us")
 #: Year 1, epoch zero in any zone, and year 9999 all stand for "no time".
-EARLIEST, LATEST = np.datetime64("1970-01-02", "us"), np.datetime64("2200-01-01", "us")
-_TWO_WAYS = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b"
-_ZONED = r"\d:\d\d.*(Z|[+-]\d\d(:?\d\d)?)$|T\d{6}.*Z$"
-_TIDY = (  # what Arrow's ISO parser would stumble on
-    (r"(\.\d{6})\d+", r"\1"),
-    (r"(:\d\d),(\d{1,6})\d*", r"\1.\2"),
+EARLIEST = np.datetime64("1970-01-02", "us")
+LATEST = np.datetime64("2200-01-01", "us")
+_HAS_ZONE = r"\d:\d\d.*(Z|[+-]\d\d(:?\d\d)?)$|T\d{6}.*Z$"
+_NAMED_ZONE = r" [A-Z]{1,3}[A-Z]T\b"
+#: Replacements, in order, that bring other spellings to the ISO one that Arrow reads.
+_TO_ISO = (
+    (r"(:\d\d)[.,](\d{1,6})\d*", r"\1.\2"),
+    (r"(UTC|GMT) ?([+-])(\d)(:?\d\d)?$", r"\1\20\3\4"),  # UTC-7
     (r" ?(?:UTC|GMT)?([+-]\d\d:?\d\d)(?: [A-Z]{3,5}| \(.*\)|\[.*\])$", r"\1"),
     (r" ?(UTC|GMT|z)$", "Z"),
-    (r" (?:UTC|GMT)?([+-]\d\d(:?\d\d)?)$", r"\1"),
+    (r"(?: | ?UTC ?| ?GMT ?)([+-]\d\d(:?\d\d)?)$", r"\1"),
     (r"^(\d{4})[/.](\d\d?)[/.](\d\d?)", r"\1-\2-\3"),
 )
+#: Digits alone, such as 202610190930: the layout for each number of them.
+_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+#: Spreadsheets count days from 1899-12-30. These bounds are 1982 and 2091.
+_SPREADSHEET_DAYS = (30_000, 70_000)
+_SPREADSHEET_EPOCH = 25_569
+
+
+class Stamps(NamedTuple):
+    """Parsed times, and whether each had a zone. Those that had none are wall-clock times."""
+
+    times: np.ndarray
+    has_zone: np.ndarray | bool
 
 
 @dataclass
@@ -38,201 +54,167 @@ class Clock:
     """Reads the times of one export, and keeps track of whether they carried a zone."""
 
     timezone: str | None = None
-    day_first: bool | None = None
+    order: dates.Order = dates.MONTH_FIRST
     #: Where the first time with a zone, and the first without, was seen.
     seen: dict[bool, str] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        try:
-            if self.timezone is not None:
-                ZoneInfo(self.timezone)
-        except (KeyError, ValueError, OSError, TypeError):
-            raise InputError(
-                f"Unknown timezone {quoted(self.timezone)}. Use a name like Europe/Berlin."
-            ) from None
-
-    def read(
-        self, sheet: Sheet, columns: dict[str, Column], utc: bool = False
-    ) -> dict[str, pd.Series]:
-        """Parse the time columns of a sheet. With `utc`, the system says that no zone means UTC."""
+    def read(self, sheet: Sheet, columns: dict[str, Column], utc: bool) -> dict[str, pd.Series]:
+        """Parse some columns of a sheet. With `utc`, their system says that no zone means UTC."""
         with ThreadPoolExecutor() as pool:  # Arrow parses without the interpreter's lock
-            parsed = dict(
-                zip(
-                    columns,
-                    pool.map(partial(_typed, sheet), columns, columns.values()),
-                    strict=True,
-                )
-            )
-        odd = {name: text(columns[name]) for name, done in parsed.items() if done is None}
-        day_first = self._order(sheet, odd) if odd else False
-        times = {}
-        for name, done in parsed.items():
-            values, zoned = done or _spelled(
-                sheet, name, odd[name], day_first, self.timezone is not None
-            )
-            ticks = values.view(np.int64)  # NaT is the smallest integer
-            real = (ticks >= EARLIEST.astype(np.int64)) & (ticks < LATEST.astype(np.int64))
-            values = np.where(real, values, _NAT)
-            local = real & ~np.asarray(zoned | utc)
-            for has_zone, rows in ((True, real & ~local), (False, local)):
-                if rows.any():
-                    self.seen.setdefault(has_zone, f"{sheet.origin}, column {quoted(name)}")
-            if self.timezone and local.any():
-                # An hour that a clock change repeats cannot be placed, so it counts as a missing time.
-                wall = pd.DatetimeIndex(values[local])
-                zone = wall.tz_localize(self.timezone, ambiguous="NaT", nonexistent="shift_forward")
-                values[local] = zone.tz_convert(None).to_numpy()
-            times[name] = in_utc(values)
+            parsed = list(pool.map(partial(self._parse, sheet), columns, columns.values()))
+        times = {
+            name: self._in_utc(stamps, utc, f"{sheet.origin}, column {mention(name)}")
+            for name, stamps in zip(columns, parsed, strict=True)
+        }
         if len(self.seen) == 2 and not self.timezone:
             raise InputError(
                 f"{self.seen[False]}: times have no zone, but others do ({self.seen[True]}). "
-                "Say which zone they are in, such as timezone='Europe/Berlin' (--timezone)."
+                "Say which zone they are in, such as timezone='Europe/Berlin' (--timezone).",
+                {"timezone": ""},
             )
         return times
 
-    def notes(self) -> list[str]:
-        """What was assumed about zones."""
-        if False in self.seen and not self.timezone:
-            return [
-                "Times have no zone and were read as UTC. If the clocks changed meanwhile, give timezone=."
-            ]
-        return []
+    def note_zone(self, tally: Tally) -> None:
+        tally.note(
+            False in self.seen and not self.timezone,
+            "Times have no zone and were read as UTC. "
+            "If the clocks changed meanwhile, give timezone=.",
+        )
 
-    def _order(self, sheet: Sheet, columns: dict[str, Column]) -> bool:
-        """Whether dates like 03/04/2026 put the day first, as the user or any unambiguous one shows."""
-        if self.day_first is not None:
-            return self.day_first
-        starts = [
-            pc.utf8_slice_codeunits(column, 0, 11).unique().drop_null()
-            for column in columns.values()
-        ]
-        dates = [re.match(_TWO_WAYS, start) for column in starts for start in column.to_pylist()]
-        pairs = [(int(date[1]), int(date[2]), int(date[3])) for date in dates if date]
-        day_first, month_first = (any(pair[i] > 12 for pair in pairs) for i in (0, 1))
-        doubtful = next((pair for pair in pairs if pair[0] != pair[1]), None)
-        if doubtful and day_first == month_first:
-            cause = (
-                "dates put the day first in some rows and the month in others"
-                if day_first
-                else (
-                    "a date such as {:02}/{:02}/{} reads as both day-month and month-day".format(
-                        *doubtful
-                    )
-                )
-            )
+    def _parse(self, sheet: Sheet, name: str, column: Column) -> Stamps:
+        return _uniform(sheet, name, column) or self._spelled(sheet, name, text(column))
+
+    def _in_utc(self, stamps: Stamps, utc: bool, place: str) -> pd.Series:
+        ticks = stamps.times.view(np.int64)  # NaT is the smallest integer
+        is_real = (ticks >= EARLIEST.astype(np.int64)) & (ticks < LATEST.astype(np.int64))
+        times = np.where(is_real, stamps.times, _NAT)
+        is_local = is_real & ~np.asarray(stamps.has_zone | utc)
+        for has_zone, rows in ((True, is_real & ~is_local), (False, is_local)):
+            if rows.any():
+                self.seen.setdefault(has_zone, place)
+        if self.timezone:
+            # An hour that a clock change repeats cannot be placed, so it is a missing time.
+            wall = pd.DatetimeIndex(times[is_local])
+            zoned = wall.tz_localize(self.timezone, ambiguous="NaT", nonexistent="shift_forward")
+            times[is_local] = zoned.tz_convert(None).to_numpy()
+        return _as_series(times)
+
+    def _spelled(self, sheet: Sheet, name: str, written: Column) -> Stamps:
+        """Times in mixed or local spellings."""
+        written = without(pc.replace_substring_regex(written, "^(000|9999-).*", ""), NO_VALUE)
+        column = pc.replace_substring_regex(written, *_TO_ISO[0])
+        stamps = _uniform(sheet, name, column)
+        if stamps:
+            return stamps
+
+        column = dates.year_first(column, self.order)
+        for pattern, replacement in _TO_ISO[1:]:
+            column = pc.replace_substring_regex(column, pattern, replacement)
+        if self.timezone:
+            column = pc.replace_substring_regex(column, _NAMED_ZONE + "$", "")
+
+        is_number = _matches(column, r"^-?\d+([.,]\d+)?$")
+        digits = pc.replace_substring(pc.if_else(is_number, column, None), ",", ".")
+        counted = _counted(sheet, name, digits.cast(pa.float64()).to_numpy(zero_copy_only=False))
+        times = np.where(is_number, counted.times, _NAT)
+
+        # Without a year pandas would assume today, and it would ignore a zone name such as CEST.
+        is_dated = _matches(column, r"\d{4}|\d-[A-Za-z]{3}-\d\d") & ~is_number
+        is_dated &= ~_matches(column, rf"\d.*({_NAMED_ZONE}|UTC|GMT)|^\d{{4}}-\d\d?$")
+        has_zone = _matches(column, _HAS_ZONE)
+        for rows, zoned in ((is_dated & has_zone, True), (is_dated & ~has_zone, False)):
+            iso = _by_arrow(column.filter(rows), zoned)
+            times[rows] = iso.times if iso else _by_pandas(column.filter(rows).to_pandas())
+
+        unread = np.isnat(times) & _matches(column, "")
+        if unread.any():
+            row = int(unread.argmax())
             raise sheet.error(
-                f"{cause}. Say which with day_first=True or False (--day-first, --month-first)."
+                f"{mention(written[row].as_py())} in column {mention(name)} is not a time. Write "
+                "it like 2026-10-19T09:30:00Z, or give timezone= if it ends in the name of a zone.",
+                row,
+                timezone="",
             )
-        return day_first
+        return Stamps(times, np.where(is_number, counted.has_zone, has_zone))
 
 
-def in_utc(values: np.ndarray) -> pd.Series:
-    """Microseconds since the epoch as a zoned Series, without a copy."""
-    times = pd.DatetimeIndex(values.view(np.int64), dtype="datetime64[us, UTC]", copy=False)
-    return pd.Series(times.array, copy=False)
+def micros(times: pd.Series) -> np.ndarray:
+    """Times as microseconds since the epoch, NaN where missing. A float holds them exactly."""
+    ticks = times.to_numpy("datetime64[us]").view(np.int64)
+    values = ticks.astype(float)
+    values[ticks == _NAT.astype(np.int64)] = np.nan
+    return values
 
 
-def _stamps(column: Column, zoned: bool) -> np.ndarray | None:
-    """Arrow's fast reading of ISO times that all have a zone, or all have none."""
+def from_micros(values: np.ndarray) -> pd.Series:
+    """Microseconds since the epoch as times in UTC."""
+    return _as_series(np.fmax(values, _NAT.astype(np.int64)).astype(np.int64))
+
+
+def _as_series(times: np.ndarray) -> pd.Series:
+    index = pd.DatetimeIndex(times.view(np.int64), dtype="datetime64[us, UTC]", copy=False)
+    return pd.Series(index.array, copy=False)
+
+
+def _matches(column: Column, pattern: str) -> np.ndarray:
+    found = pc.match_substring_regex(column, pattern)
+    return found.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def _uniform(sheet: Sheet, name: str, column: Column) -> Stamps | None:
+    """The times of a column that is typed, numeric or ISO throughout. Otherwise None."""
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        return _by_arrow(column, zoned=getattr(column.type, "tz", None) is not None)
+    numbers = floats(column)
+    if numbers is not None:
+        return _counted(sheet, name, numbers)
+    return _by_arrow(column, zoned=True) or _by_arrow(column, zoned=False)
+
+
+def _by_arrow(column: Column, zoned: bool) -> Stamps | None:
+    """Arrow's quick reading of ISO times that all have a zone, or all have none."""
     kind = pa.timestamp("us", "UTC" if zoned else None)
     try:
-        column[:200].cast(kind, safe=False)  # a cast that fails is slow, so try a few rows first
-        return column.cast(kind, safe=False).to_numpy(zero_copy_only=False)
+        column[:TRIAL_ROWS].cast(kind, safe=False)
+        return Stamps(column.cast(kind, safe=False).to_numpy(zero_copy_only=False), zoned)
     except pa.ArrowException:
         return None
 
 
-def _typed(sheet: Sheet, name: str, column: Column) -> tuple[np.ndarray, np.ndarray | bool] | None:
-    """The times, and whether each has a zone, for columns that need no look at single values."""
-    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
-        zones = [getattr(column.type, "tz", None) is not None]
-    elif (numbers := floats(column)) is not None:
-        return _counted(sheet, name, numbers)
-    else:
-        zones = [True, False]
-    return next(
-        ((values, zoned) for zoned in zones if (values := _stamps(column, zoned)) is not None), None
-    )
+def _counted(sheet: Sheet, name: str, numbers: np.ndarray) -> Stamps:
+    """Spreadsheet days, compact dates, or epoch seconds to nanoseconds, told apart by size."""
+    is_year_9999 = numbers // 1e5 == 2_534_023
+    numbers = np.where((numbers > 0) & ~is_year_9999, numbers, np.nan)
+    scale = np.select([numbers < 1e11, numbers < 1e14, numbers < 1e17], [1e6, 1e3, 1.0], 1e-3)
+    values = numbers * scale
 
+    is_wall_time = (numbers > _SPREADSHEET_DAYS[0]) & (numbers < _SPREADSHEET_DAYS[1])
+    values[is_wall_time] = np.round((numbers[is_wall_time] - _SPREADSHEET_EPOCH) * 86_400e3) * 1e3
+    for digits, layout in _COMPACT.items():
+        year = numbers // 10 ** (digits - 4)
+        rows = (year >= 1990) & (year < 2100)
+        compact = pd.Series(numbers[rows].astype(np.int64)).astype(str)
+        values[rows] = micros(pd.to_datetime(compact, format=layout, errors="coerce"))
+        is_wall_time |= rows
 
-def _counted(sheet: Sheet, name: str, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Spreadsheet days, or epoch seconds, milliseconds, microseconds or nanoseconds, told apart by size."""
-    numbers = np.where(numbers > 0, numbers, np.nan)
-    serial = (numbers > 30_000) & (numbers < 70_000)
-    micros = numbers * np.select(
-        [numbers < 1e11, numbers < 1e14, numbers < 1e17], [1e6, 1e3, 1.0], 1e-3
-    )
-    bad = ~serial & ((micros < 1e14) | (micros > 7e15)) & (numbers // 1e5 != 2_534_023)  # year 9999
-    if bad.any():
+    # These bounds are 1973 and 2191.
+    unread = ~((values >= 1e14) & (values <= 7e15)) & ~np.isnan(numbers)
+    if unread.any():
         raise sheet.error(
-            f"{numbers[bad][0]:g} in column {quoted(name)} is not an epoch or spreadsheet time. "
-            "If it is a length of time, name it with columns={'duration': ...}.",
-            bad.argmax(),
+            f"{numbers[unread][0]:.15g} in column {mention(name)} is not an epoch or spreadsheet "
+            "time. If it is a length of time, name it with columns={'duration': ...}.",
+            unread.argmax(),
         )
-    micros = np.where(
-        serial, np.round((np.where(serial, numbers, 0) - 25_569) * 86_400e3) * 1e3, micros
-    )
-    return np.nan_to_num(micros).round().astype(np.int64).view("datetime64[us]"), ~serial
-
-
-def _spelled(
-    sheet: Sheet, name: str, column: Column, day_first: bool, zone_given: bool
-) -> tuple[np.ndarray, np.ndarray | bool]:
-    """Times in mixed or local spellings. Whatever is left after tidying goes to pandas."""
-
-    def matches(pattern: str) -> np.ndarray:
-        return (
-            pc.match_substring_regex(column, pattern)
-            .fill_null(False)
-            .to_numpy(zero_copy_only=False)
-        )
-
-    blank = pc.or_(
-        pc.is_in(pc.utf8_lower(column), pa.array(NO_VALUE)), pc.starts_with(column, "000")
-    )
-    original = column = pc.if_else(blank, None, column)
-    short = pc.replace_substring_regex(column, *_TIDY[0]) if matches(r"\.\d{7}").any() else column
-    if done := _typed(sheet, name, short):
-        return done
-    column = pc.replace_substring_regex(column, r"^(\d\d?[/.-]\d\d?[/.-])(\d\d)\b", r"\120\2")
-    column = pc.replace_substring_regex(
-        column, _TWO_WAYS + ",?", r"\3-\2-\1" if day_first else r"\3-\1-\2"
-    )
-    for pattern, replacement in _TIDY:
-        column = pc.replace_substring_regex(column, pattern, replacement)
-    if zone_given:
-        column = pc.replace_substring_regex(column, r" [A-Z]{1,3}[A-Z]T$", "")
-
-    values = np.full(len(column), _NAT)
-    counted, zoned = matches(r"^-?\d+([.,]\d+)?$"), matches(_ZONED)
-    digits = pc.replace_substring(pc.if_else(counted, column, None), ",", ".").cast(pa.float64())
-    epochs, has_zone = _counted(sheet, name, digits.to_numpy(zero_copy_only=False))
-    values[counted] = epochs[counted]
-    # Without a year pandas would assume today, and it would ignore a zone name such as CEST.
-    dated = (
-        matches(r"\d{4}|\d-[A-Za-z]{3}-\d\d")
-        & ~counted
-        & ~matches(r"\d.* [A-Z]{1,3}[A-Z]T\b|^\d{4}-\d\d?$")
-    )
-    for rows, zone in ((dated & zoned, True), (dated & ~zoned, False)):
-        stamps = _stamps(column.filter(rows), zone)
-        values[rows] = _by_pandas(column.filter(rows).to_pandas()) if stamps is None else stamps
-    bad = np.isnat(values) & column.is_valid().to_numpy(zero_copy_only=False) & ~matches("^9999-")
-    if bad.any():
-        raise sheet.error(
-            f"{quoted(original[int(bad.argmax())].as_py())} in column {quoted(name)} is not a time. "
-            "Write it like 2026-10-19T09:30:00Z, or give timezone= if it ends in the name of a zone.",
-            bad.argmax(),
-        )
-    return values, np.where(counted, has_zone, zoned)
+    ticks = np.nan_to_num(values).round().astype(np.int64)
+    return Stamps(ticks.view("datetime64[us]"), ~is_wall_time)
 
 
 def _by_pandas(words: pd.Series) -> np.ndarray:
+    """Each layout is tried on what the ones before it left, since the last is very slow."""
+    times = np.full(len(words), _NAT)
     with warnings.catch_warnings(action="ignore"):
-        twelve_hour = "%Y-%m-%d %I:%M:%S %p" if words.iloc[0].endswith("M") else "ISO8601"
-        values = np.full(len(words), _NAT)
-        for layout in (twelve_hour, "mixed"):
-            left = np.isnat(values)
+        for layout in ("ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "mixed"):
+            left = np.isnat(times)
             parsed = pd.to_datetime(words[left], format=layout, utc=True, errors="coerce")
-            values[left] = parsed.dt.tz_convert(None).to_numpy().astype("datetime64[us]")
-    return values
+            times[left] = parsed.dt.tz_convert(None).to_numpy().astype("datetime64[us]")
+    return times

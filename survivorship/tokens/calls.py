@@ -4,22 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from ..display import text
 from ..errors import InputError
 from ..progress import progress
-from ..reading import statuses, traces, values
-from ..reading.columns import copied, given, has, locate
-from ..reading.files import load
-from ..reading.sheet import Sheet, as_array, plain_names
+from ..reading import spans, values
+from ..reading.decoration import without_decoration
+from ..reading.error_classes import error_classes
+from ..reading.layout import GUESSED, NAMED, Layout
+from ..reading.names import listed, plain
+from ..reading.repeats import keep_first
+from ..reading.sheet import Likeness, Sheet, Wanted, as_column
+from ..reading.sources import Source, load
+from ..reading.sources.flattening import read_records
+from ..reading.statuses import USUAL
+from ..reading.systems.generic import GENERIC
 from ..reading.tally import Tally, joined
 from .caps import NO_TEXT, find_caps
 from .diagnosis import KINDS, meaning_of
-from .logs import BODIES, CAPS, LABELS, NOT_A_CALL, from_responses, from_spans, judged
+from .logs import CAPS, LABELS, NOT_A_CALL, from_responses, from_spans, holds_responses, judged
 from .responses import Reply
 
 FIELDS = {
@@ -32,7 +40,6 @@ FIELDS = {
     "weight": "weight",
 }
 _COUNTS = ("output_tokens", "reasoning_tokens", "max_tokens")
-_NESTED = (*BODIES, "choices", "candidates", "content", "output")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,90 +57,125 @@ class Calls:
         return len(self.table)
 
     def __repr__(self) -> str:
-        notes = [f"Note: {text.printable(note)}" for note in self.notes]
-        return "\n".join(
-            [text.tallied(self.table["kind"].value_counts(sort=False).to_dict(), "call"), *notes]
-        )
+        from ..display import exports
+
+        return exports.describe_calls(self.table["kind"], self.notes)
 
 
-def read_calls(source: Any, columns: Mapping[str, str | None] | None = None) -> Calls:
+def read_calls(source: Source, columns: Mapping[str, str | None] | None = None) -> Calls:
     """Read a log of model responses, a flat table of calls, or the model calls inside traces.
 
-    Args:
-        source: A path, a glob, a list of them, a DataFrame, or a list of responses as dicts.
-        columns: Our names to theirs, as for `read_runs`.
+    Parameters
+    ----------
+    source : path, DataFrame, or a list of them or of responses as dicts
+        A path may be anything that `read_runs` takes.
+    columns : dict, optional
+        Our names to theirs, as for `read_runs`.
+
+    Returns
+    -------
+    Calls
+
+    Examples
+    --------
+    >>> import survivorship as sv
+    >>> len(sv.read_calls(sv.example("calls")))
+    1200
     """
-    named, tally = dict(columns or {}), Tally()
-    extra = given(named)
-    paths = [*" ".join(FIELDS.values()).split(), *traces.FIELDS, *_NESTED, *extra.values()]
+    named = {ours: theirs for ours, theirs in (columns or {}).items() if theirs}
+    ignored = {plain(name) for name in columns or {} if name not in named}
+    tally = Tally()
+    key = plain(named.get("output_tokens", "")) or FIELDS["output_tokens"]
     with progress("Reading calls"):
-        sheets = [sheet for sheet in load(source, plain_names(paths)) if sheet.records != []]
+        found = load(source, Wanted(key, partial(_likeness, key)), tally)
+        sheets = [sheet for sheet in found if sheet.names]
         if not sheets:
             raise InputError("There are no calls. Check the export's filters.")
-        frames = [_parsed(sheet, named, tally) for sheet in sheets if not traces.is_trace(sheet)]
-        if spans := [sheet for sheet in sheets if traces.is_trace(sheet)]:
-            frames.append(_parsed(from_spans(spans, extra, tally), copied(named), tally))
+        traces = list(filter(spans.is_trace, sheets))
+        frames = [_parsed(sheet, named, ignored, tally) for sheet in sheets if sheet not in traces]
+        if traces:
+            copied = {name: name for name in named}
+            frames.append(_parsed(from_spans(traces, named, tally), copied, ignored, tally))
         table = joined(frames)
-        table = tally.leave_out(
-            table, table["kind"] == NOT_A_CALL, "that load a model or warm a cache"
-        )
+    is_no_call = table["kind"] == NOT_A_CALL
+    table = tally.leave_out(table, is_no_call, "that load a model or warm a cache")
     if table.empty:
         raise sheets[0].error("there are no model calls. Check that token counts are logged.")
-    # Ids that are mostly alike are a mock's or a proxy's, and identify nothing.
-    if "_id" in table and (ids := table.pop("_id").dropna()).nunique() > 0.4 * len(ids) > 4:
-        tally.repeats += int(ids.duplicated().sum())
-        table = table.drop(ids.index[ids.duplicated()]).reset_index(drop=True)
+
+    table = _without_repeats(table, tally)
     table["kind"] = pd.Categorical(table["kind"].astype(object), KINDS)
     find_caps(table, tally)
-    table = table[
-        [
-            name
-            for name in table
-            if name in _COUNTS or name == "finish_reason" or table[name].notna().any()
-        ]
-    ]
-    return Calls(table, [*tally.account(len(table), "calls"), *dict.fromkeys(tally.notes)])
+    always = (*_COUNTS, "finish_reason")
+    table = table[[name for name in table if name in always or table[name].notna().any()]]
+    return Calls(table, tally.all_notes(len(table), "calls"))
 
 
-def _parsed(sheet: Sheet, named: Mapping[str, str | None], tally: Tally) -> pd.DataFrame:
+def _likeness(key: str, sheet: Sheet) -> Likeness:
+    is_calls = bool(spans.is_trace(sheet) or holds_responses(sheet) or sheet.find(key))
+    return Likeness(has_key=is_calls, is_known=is_calls)
+
+
+def _without_repeats(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
+    """Ids that are mostly alike are a mock's or a proxy's, and identify nothing."""
+    if "_id" not in table:
+        return table
+    ids = table.pop("_id").dropna()
+    if not ids.nunique() > 0.4 * len(ids) > 4:
+        return table
+    repeated = ids[ids.duplicated(keep=False)]
+    return keep_first(table, table.loc[repeated.index], repeated, tally)
+
+
+def _parsed(
+    sheet: Sheet, named: Mapping[str, str], ignored: set[str], tally: Tally
+) -> pd.DataFrame:
     """The calls of one sheet, each with its kind."""
     verdicts: dict[str, Any] = {}
-    if (
-        sheet.records is not None
-        and "output_tokens" not in named
-        and (rows := from_responses(sheet, named, tally))
-    ):
+    if "output_tokens" not in named and holds_responses(sheet):
+        rows = from_responses(sheet, named, tally)
         verdicts = {name: [row.pop(name) for row in rows] for name in ("kind", "capped", "_id")}
-        sheet, named = Sheet(sheet.origin, records=rows), copied(named)
-    found = locate(sheet, FIELDS, named)
-    if "output_tokens" not in found:
+        sheet = read_records(rows, sheet.origin)
+        named = {name: name for name in named}
+
+    layout = Layout(sheet, GENERIC, USUAL)
+    layout.take_named(named)
+    layout.choose(FIELDS, GUESSED, ignored)
+    if "output_tokens" not in layout.chosen:
         raise sheet.error(
-            "no model responses, and no column of output tokens. "
-            f"Name it with columns={{'output_tokens': ...}} (--column). {has(sheet)}"
+            "no model responses, and no column of output tokens. Name it with "
+            f"columns={{'output_tokens': ...}} (--column). The columns are: {listed(sheet.names)}."
         )
-    table = pd.DataFrame(
-        dict.fromkeys(_COUNTS, np.nan) | {"finish_reason": pd.Categorical([None] * len(sheet))}
-    )
-    for ours, (name, column) in found.items():
-        if (
-            ours == "max_tokens"
-            and (caps := values.floats(column)) is not None
-            and (caps < 0).any()
-        ):
-            column = as_array(np.where(caps < 0, np.nan, caps))  # Ollama's "no cap"
-        if ours in (*_COUNTS, "weight"):
-            table[ours] = values.numbers(sheet, name, column, whole=ours != "weight")
-        elif ours == "error":
-            table[ours] = statuses.error_classes(column, ours in named)[0]
-        else:
-            table[ours] = values.labels(column, fold=True)
+    sheet.check_distinct(choice.source for choice in layout.chosen.values())
+    if not verdicts:
+        counts = values.text(sheet.column(layout.chosen["output_tokens"].source))
+        suspects = ~pc.utf8_is_digit(counts).fill_null(False).to_numpy(zero_copy_only=False)
+        suspects[-1:] = True  # a total is a number too
+        layout.sheet = without_decoration(sheet, suspects, tally)
+
+    table = _typed(layout, tally)
     if not verdicts:
         _add_reasoning(table, tally)
-        verdicts = _kinds(sheet, table)
-    table = table.assign(**verdicts).astype({"kind": "category"})
-    blank = sheet.blank(table["output_tokens"].isna().to_numpy() & ("_id" not in verdicts))
-    tally.rows_in += int((~blank).sum())
-    return table[~blank].reset_index(drop=True)
+        verdicts = _kinds(layout.sheet, table)
+    tally.rows_in += len(table)
+    return table.assign(**verdicts).astype({"kind": "category"})
+
+
+def _typed(layout: Layout, tally: Tally) -> pd.DataFrame:
+    sheet = layout.sheet
+    blanks = dict.fromkeys(_COUNTS, np.nan) | {"finish_reason": pd.Categorical([None] * len(sheet))}
+    table = pd.DataFrame(blanks)
+    for ours, choice in layout.chosen.items():
+        name = choice.source
+        caps = values.floats(sheet.column(name)) if ours == "max_tokens" else None
+        if caps is not None:
+            sheet.loaded[name] = as_column(np.where(caps < 0, np.nan, caps))  # Ollama's "no cap"
+        if ours in (*_COUNTS, "weight"):
+            table[ours] = values.numbers(sheet, name, whole=ours != "weight")
+        elif ours == "error":
+            table[ours] = error_classes(sheet, name, choice.why == NAMED, tally)
+        else:
+            table[ours] = values.labels(sheet.column(name))
+    return table
 
 
 def _add_reasoning(table: pd.DataFrame, tally: Tally) -> None:
@@ -158,7 +200,9 @@ def _kinds(sheet: Sheet, table: pd.DataFrame) -> dict[str, Any]:
         [word for word in finish.cat.categories if word.casefold() in values.NO_VALUE]
     )
     table["finish_reason"] = finish
-    failed = table["error"].notna() if "error" in table else np.zeros(len(table), bool)
+    failed = np.zeros(len(table), bool)
+    for name in sheet.find_all(FIELDS["error"]):
+        failed |= ~values.labels(sheet.column(name)).isna()
     assumed = np.select(
         [output >= table["max_tokens"] * 0.99, failed, output.isna()],
         ["length", "error", "queued"],

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..reading import traces
-from ..reading.sheet import Sheet, as_array
+from ..reading.sheet import Record, Sheet, as_column
+from ..reading.spans import read_spans
 from ..reading.tally import Tally
 from ..reading.times import Clock
 from .diagnosis import kind_of, meaning_of
@@ -27,6 +28,7 @@ LABELS = ("error_class", "error_type", "error_label", "error")
 #: The keys under which a log may hold the response, and those that hold the request.
 BODIES = ("response", "body", "completion", "outputs")
 _REQUESTS = ("request", "request.body", "params", "inputs")
+_NESTED = ("choices", "candidates", "content", "output")
 NOT_A_CALL = "not calls"
 _AGENT_STEPS = (
     "invoke_agent",
@@ -61,10 +63,9 @@ def judged(reply: Reply, cap: int | None) -> tuple[str, bool]:
 def from_responses(
     sheet: Sheet, named: Mapping[str, str | None], tally: Tally
 ) -> list[dict[str, Any]]:
-    """A row for each response, bare or logged beside its request. Nothing, if the records are flat rows."""
-    records, rows = sheet.records or [], []
-    if not any(_holds_a_response(record) for record in records[:1000]):
-        return []
+    """A row for each response, bare or logged beside its request."""
+    records = _records(sheet)
+    rows = []
     for place, record, reply in _whole_replies(sheet, tally):
         try:
             holders = filter(None, [record, *(get(record, holder) for holder in _REQUESTS)])
@@ -99,6 +100,29 @@ def from_responses(
     return rows
 
 
+def holds_responses(sheet: Sheet) -> bool:
+    """Whether a sheet's records are responses, or hold some, and are not flat rows."""
+    return any(map(_holds_a_response, _records(sheet)[:1000]))
+
+
+def _records(sheet: Sheet) -> list[Record]:
+    """The records behind a sheet. Those of a frame are put together from its dotted names."""
+    if sheet.records is not None:
+        return sheet.records
+    lists = [name for name in sheet.names if name.endswith(_NESTED)]
+    if not any(isinstance(cell, list) for name in lists for cell in sheet.objects(name)[:100]):
+        return []
+    sheet.records = [{} for _ in range(len(sheet))]
+    for name in sheet.names:
+        *parents, key = name.split(".")
+        for record, cell in zip(sheet.records, sheet.objects(name), strict=True):
+            if cell is not None:
+                reduce(lambda holder, parent: holder.setdefault(parent, {}), parents, record)[
+                    key
+                ] = cell
+    return sheet.records
+
+
 def _body(record: dict[str, Any]) -> Any:
     inner = (record[key] for key in BODIES if isinstance(record.get(key), dict) and record[key])
     return record if "custom_id" in record else next(inner, record)
@@ -118,7 +142,7 @@ def _holds_a_response(record: dict[str, Any]) -> bool:
 def _whole_replies(sheet: Sheet, tally: Tally) -> Iterator[tuple[int, dict[str, Any], Reply]]:
     """Each reply with its place and record. The lines of a streamed reply are joined into one."""
     streams: dict[Any, tuple[int, dict[str, Any], Reply]] = {}
-    for place, record in enumerate(sheet.records or ()):
+    for place, record in enumerate(_records(sheet)):
         body = _body(record)
         try:
             reply = read_reply(body)
@@ -154,8 +178,7 @@ def _whole_replies(sheet: Sheet, tally: Tally) -> Iterator[tuple[int, dict[str, 
 
 def from_spans(sheets: list[Sheet], extra: dict[str, str], tally: Tally) -> Sheet:
     """The innermost spans that count tokens, since nested instrumentation reports one call several times."""
-    read = traces.read_spans(sheets, Clock(), extra)
-    spans = traces.without_repeated(read, tally)
+    spans = read_spans(sheets, Clock(), extra, tally)
     spans["weight"] = spans.groupby("trace")["weight"].transform("first")
     operation = spans["operation"].map(lambda name: str(name).lower())
     failed = (spans["level"] == "ERROR") & (spans["model"].notna() | (operation == "generation"))
@@ -187,6 +210,7 @@ def from_spans(sheets: list[Sheet], extra: dict[str, str], tally: Tally) -> Shee
         failed & spans["finish_reason"].isna(), "error"
     )
     calls = tally.leave_out(spans, ~call | outer, "spans that are no call of their own")
-    tally.rows_in += len(read) - len(calls)
-    columns = {name: as_array(calls[name]) for name in dict.fromkeys([*_FROM_SPANS, *extra])}
-    return Sheet("the traces", columns, headers=list(columns))
+    tally.rows_in -= len(calls)  # they are counted again as rows of the sheet
+    columns = {name: as_column(calls[name]) for name in dict.fromkeys([*_FROM_SPANS, *extra])}
+    columns["error_type"] = columns.pop("error")
+    return Sheet.of("the traces", columns)

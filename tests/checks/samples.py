@@ -11,7 +11,7 @@ import survivorship as sv
 
 # Succeeded, failed, timed out, aborted, open.
 RUNS = {
-    "apify/official-example-list-runs.json": (0, 1, 0, 0, 0),  # both rows have one id
+    "apify/official-example-list-runs.json": (1, 1, 0, 0, 0),  # two runs with one id
     "apify/official-example-run-aborted.json": (0, 0, 0, 1, 0),
     "github-actions/rest-page-in-progress.json": (0, 0, 0, 0, 1),
     "github-actions/rest-page-mixed.json": (10, 1, 0, 16, 0),

@@ -93,7 +93,7 @@ def test_verdicts_plans_and_blank_ids(upload):
     )
     rows = rows.assign(result=["success", "failure", "failure"] * 3 + [""] * 3, run_id="", rows="x")
     rows = rows.astype(dict.fromkeys(["started_at", "ended_at"], "datetime64[us, UTC]"))
-    agree(sv.read_runs(upload(rows), columns={"state": "rows"}), sv.read_runs(rows))
+    agree(sv.read_runs(upload(rows), columns={"words": "rows"}), sv.read_runs(rows))
 
 
 def test_status_words_stay_text(upload):

@@ -11,7 +11,7 @@ from support.exports import FIXTURES, written
 from support.mangling import mangled, retyped
 
 import survivorship as sv
-from survivorship.reading import files
+from survivorship.reading.sources import limits
 from survivorship.teaching.fleet import simulate
 
 CLEAN = (FIXTURES / "awkward" / "one-young-open-run.csv").read_text()
@@ -149,7 +149,7 @@ def test_broken_input_is_refused_with_its_cause(text, cause, tmp_path):
 
 
 def test_size_limits(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_SMALL", 2**16)
+    monkeypatch.setattr(limits, "SMALL_BYTES", 2**16)
     with zipfile.ZipFile(tmp_path / "book.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", " " * 2**22)
     for path in (
@@ -158,7 +158,7 @@ def test_size_limits(tmp_path, monkeypatch):
     ):
         with pytest.raises(sv.InputError, match="unpacks past the limit"):
             sv.read_runs(path)
-    monkeypatch.setattr(files, "MAX_BYTES", 100)
+    monkeypatch.setattr(limits, "MAX_BYTES", 100)
     with pytest.raises(sv.InputError, match="larger than the limit"):
         sv.read_runs(written(tmp_path, CLEAN))
 

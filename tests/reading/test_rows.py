@@ -235,7 +235,7 @@ def test_a_job_id_alone_identifies_repeats():
 
 def test_a_timeout_in_the_wrong_unit_makes_no_run_stuck():
     runs = runs_of(*[("ok", 60, 10)] * 9, ("running", 5, None), timeout=30)
-    assert sv.success_rate(runs).estimate == 1 and "timeout is ignored" in runs.notes[0]
+    assert sv.success_rate(runs).estimate == 1 and "timeout is ignored" in " ".join(runs.notes)
 
 
 def test_ids_of_any_type(tmp_path):
@@ -249,7 +249,7 @@ def test_a_stray_time_does_not_overrule_the_stated_one():
 
 
 def test_a_duration_in_another_unit_is_not_trusted():
-    runs = sv.read_runs(export(("ok", 9, 1), ("ok", 1, 1), ("failed", 5, None), duration=60_000))
+    runs = sv.read_runs(export(("ok", 9, 1), ("ok", 1, 1), ("failed", 5, None), duration=3_000))
     assert runs.as_of == NOON and "disagrees" in runs.notes[0]
 
 

@@ -271,3 +271,93 @@ def test_a_table_that_only_resembles_a_system(tmp_path):
         written(tmp_path, f"job_id,state,start,end\n1.1,failed,{at(19)},{at(19, 10)}\n")
     )
     assert len(runs) == 1 and "Slurm" not in notes(runs)
+
+
+def test_github_jobs(tmp_path):
+    def job(number, status, conclusion):
+        ids = {"id": number, "run_id": 7, "name": "test", "steps": [{"status": "completed"}]}
+        times = {"created_at": at(19), "started_at": at(19), "completed_at": at(19, 10)}
+        return ids | times | {"status": status, "conclusion": conclusion}
+
+    jobs = [job(1, "completed", "success"), job(2, "completed", "failure"), job(3, "queued", None)]
+    table = read(tmp_path, {"total_count": 3, "jobs": jobs}).table
+    assert table.outcome.tolist() == ["succeeded", "failed", "open"]
+    assert (table.phase[2], set(table.job_id), set(table.workflow)) == ("queued", {"7"}, {"test"})
+
+
+def test_gitlab_jobs(tmp_path):
+    def job(number, status, **more):
+        about = {"name": "test", "stage": "check", "pipeline": {"id": 5, "status": "success"}}
+        times = {"created_at": at(19), "started_at": at(19), "finished_at": at(19, 10)}
+        return {"id": number, "status": status} | about | times | more
+
+    jobs = [
+        job(1, "success"),
+        job(2, "failed", failure_reason="script_failure"),
+        job(3, "failed", failure_reason="job_execution_timeout"),
+        job(4, "manual", started_at=None, finished_at=None),
+    ]
+    table = read(tmp_path, jobs).table
+    assert table.outcome.tolist() == ["succeeded", "failed", "timed_out"]
+    assert table.error[1] == "script_failure"
+
+
+def test_a_list_of_gitlab_pipelines_is_timed_from_creation_to_the_last_change(tmp_path):
+    about = {"iid": 1, "project_id": 1, "sha": "a", "created_at": at(19), "updated_at": at(19, 10)}
+    runs = read(
+        tmp_path, [about | {"id": 1, "status": "success"}, about | {"id": 2, "status": "running"}]
+    )
+    assert runs.table.duration.tolist() == [3600, 3600]
+    assert "timed from their creation" in notes(runs)
+
+
+def test_jenkins(tmp_path):
+    def build(job, result, **more):
+        times = {"timestamp": 1792400400000, "duration": 5000, "building": False}
+        return {"number": 1, "fullDisplayName": f"{job} #1", "result": result} | times | more
+
+    cause = {"_class": "org.jenkinsci.plugins.workflow.steps.TimeoutStepExecution$ExceededTimeout"}
+    builds = [
+        build("a", "UNSTABLE"),
+        build("b", "SUCCESS", building=True, duration=0),
+        build("c", "ABORTED", actions=[{}, {"causes": [cause]}]),
+    ]
+    table = read(tmp_path, {"jobs": [{"allBuilds": [each]} for each in builds]}).table
+    assert table.outcome.tolist() == ["failed", "open", "timed_out"]
+    assert (table.workflow.tolist(), table.duration[0]) == (["a", "b", "c"], 5)
+
+
+def test_databricks_with_only_its_newer_status(tmp_path):
+    def run(number, state, code=None, **more):
+        status = {"state": state, "termination_details": code and {"code": code}}
+        times = {"start_time": 1792400400000, "end_time": 1792400460000 if code else 0}
+        ids = {
+            "job_id": 1,
+            "run_id": number,
+            "original_attempt_run_id": number,
+            "attempt_number": 0,
+        }
+        return ids | times | {"status": status} | more
+
+    rows = [
+        run(1, "TERMINATED", "DRIVER_ERROR"),
+        run(2, "TERMINATED", "SUCCESS", original_attempt_run_id=1, attempt_number=1),
+        run(3, "TERMINATED", "MAX_CONCURRENT_RUNS_EXCEEDED"),
+        run(4, "RUNNING"),
+    ]
+    runs = read(tmp_path, {"runs": rows, "next_page_token": "x"})
+    assert runs.table.outcome.tolist() == ["failed", "succeeded", "open"]
+    assert sv.retries(runs).retried == 1
+    assert "partial" in notes(runs)
+
+
+def test_a_resized_slurm_job_lasts_from_its_first_row_to_its_last():
+    assert set(sv.read_runs(FIXTURES / "field" / "slurm-resized.txt").table.duration) == {3600}
+
+
+def test_a_slurm_job_that_a_later_snapshot_lacks_stops_ageing(tmp_path):
+    header = "JobID|State|Start|End|ElapsedRaw\n"
+    monday = written(tmp_path, header + f"1|RUNNING|{at(19)}|Unknown|600\n", "monday")
+    friday = written(tmp_path, header + f"9|RUNNING|{at(23)}|Unknown|60\n", "friday")
+    table = sv.read_runs([monday, friday]).table
+    assert table[["phase", "duration"]].to_numpy().tolist() == [["unseen", 600], ["running", 60]]

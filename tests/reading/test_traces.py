@@ -248,3 +248,23 @@ def test_the_deciding_span(tmp_path):
     ]
     table = sv.read_runs(otlp(tmp_path, *spans)).table
     assert table[["outcome", "duration"]].to_numpy().tolist() == [["failed", 500], ["failed", 5]]
+
+
+@pytest.mark.parametrize(
+    "finished", [{"status": {"code": 1}}, {"attributes": {"final_result": MARKER}}], ids=str
+)
+def test_a_root_with_no_result_beside_roots_that_have_one_was_cut_off(finished, tmp_path):
+    spans = [span(f"a{n}", "b1", **finished) for n in range(5)]
+    spans += [span(f"c{n}", "b1") for n in range(5)]
+    runs = sv.read_runs(otlp(tmp_path, *spans))
+    assert (runs.counts["succeeded"], runs.counts["aborted"]) == (5, 5)
+    assert MARKER not in runs.table.to_csv()
+
+
+def test_a_child_that_is_cancelled_as_its_root_ends_shows_a_cut_off(tmp_path):
+    cancelled = {"status": {"code": 2}, "attributes": {"error.type": "CancelledError"}}
+    spans = [span("aa", "a1"), span("aa", "a2", "a1", **cancelled)]
+    spans += [span("bb", "b1"), span("bb", "b2", "b1", end=2, **cancelled)]
+    runs = sv.read_runs(otlp(tmp_path, *spans))
+    assert runs.table.outcome.tolist() == ["aborted", "succeeded"]
+    assert "1 successes are only spans that ended with no status" in str(sv.success_rate(runs))

@@ -1,0 +1,27 @@
+"""How large an input may be."""
+
+from ...errors import InputError
+
+MAX_BYTES = 2 * 2**30
+#: Past `SMALL_BYTES`, a compressed file may grow at most this many times.
+MAX_EXPANSION = 200
+SMALL_BYTES = 128 * 2**20
+MAX_ROWS = 50_000_000
+MAX_CELLS = 100_000_000
+_REMEDY = "Export a shorter window, or query it as an Ibis table."
+
+
+def check_bytes(origin: str, size: int, packed: int) -> None:
+    """Refuse content of `size` bytes, from a file of `packed` bytes, if it is too large."""
+    if size > MAX_BYTES:
+        raise InputError(f"{origin}: larger than the limit of {MAX_BYTES // 2**30} GiB. {_REMEDY}")
+    if size > max(SMALL_BYTES, packed * MAX_EXPANSION):
+        raise InputError(
+            f"{origin}: unpacks past the limit of {MAX_EXPANSION} times its size. {_REMEDY}"
+        )
+
+
+def check_count(origin: str, count: int, limit: int, things: str) -> None:
+    """Refuse more than `limit` rows or cells."""
+    if count > limit:
+        raise InputError(f"{origin}: more {things} than the limit of {limit:,}. {_REMEDY}")

@@ -1,0 +1,57 @@
+"""Which system wrote a sheet, and which object in its records holds the fields of a run."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..sheet import Sheet
+from ..system import System
+from . import ci, orchestrators
+from .generic import GENERIC, OWN_TABLE
+from .kubernetes import KUBERNETES
+from .slurm import SLURM
+from .temporal import TEMPORAL
+
+#: The first that matches is taken.
+SYSTEMS = (
+    OWN_TABLE,
+    ci.GITHUB_JOBS,
+    ci.GITHUB,
+    ci.GITLAB_JOBS,
+    ci.GITLAB_PIPELINES,
+    ci.JENKINS,
+    ci.JENKINS_PIPELINES,
+    orchestrators.APIFY,
+    orchestrators.AIRFLOW,
+    orchestrators.PREFECT,
+    orchestrators.DATABRICKS,
+    orchestrators.LANGSMITH,
+    TEMPORAL,
+    SLURM,
+    KUBERNETES,
+)
+#: A run's fields are wrapped in no more objects than this.
+_DEEPEST_HOME = 3
+_MOST_HOMES = 50
+
+
+def recognise(sheet: Sheet, status_names: str) -> tuple[System, Sheet]:
+    """The system, and the sheet with its `home`: the outermost object that has a status.
+
+    `status_names` is the field of the status, which the user may have named.
+    """
+    has_our_names = {"run_id", "status", "started_at", "ended_at"} <= set(sheet.names)
+    systems = SYSTEMS[:1] if has_our_names else SYSTEMS  # ours win over a chance likeness
+    for home in _homes(sheet):
+        at_home = replace(sheet, home=home)
+        system = next((each for each in systems if each.matches(at_home)), GENERIC)
+        if system is not GENERIC or at_home.find(status_names):
+            return system, at_home
+    return GENERIC, sheet
+
+
+def _homes(sheet: Sheet) -> list[str]:
+    """The record itself, and then the objects in it, outermost first."""
+    paths = [name.split(".")[:-1] for name in sheet.names]
+    homes = [".".join(path[:depth]) for depth in range(_DEEPEST_HOME + 1) for path in paths]
+    return list(dict.fromkeys(homes))[:_MOST_HOMES]

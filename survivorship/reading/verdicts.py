@@ -1,0 +1,135 @@
+"""Some status words only mean "over". A result, a success flag or an exit code then decides."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from . import values
+from .names import is_one_of, leaf, plain
+from .sheet import Sheet
+from .statuses import Vocabulary, is_status_word
+
+RESULTS = """conclusion outcome result
+    (run|job|build|task|test|final)?(conclusion|outcome|result|verdict)(state|status|name|type)?
+    (exit|final|completion|termination)_status"""
+SUCCESS_FLAGS = """(result|outcome)?(is|was|has)?(success|succeeded|successful|ok|passed|resolved)
+    (result|outcome)?completed_successfully"""
+EXIT_CODES = "(result|status)?(exit|return|ret)(code|status|val|value) exit rc"
+#: A flag whose name is itself a status word, such as `timed_out` or `is_error`.
+_FAILURE_FLAGS = """(is|was|has|had)?(timed_out|cancell?ed|aborted|killed|failed|crashed|errored)
+    (is|has|had)_error"""
+ERRORS = "(error|exception)(message|msg|class|type)?"
+#: Every column that may decide, the most telling first.
+DECIDERS = " ".join([RESULTS, _FAILURE_FLAGS, SUCCESS_FLAGS, EXIT_CODES, ERRORS])
+
+_ONLY_OVER = (
+    r"(\w*(status|state))?(completed?|done|finished|terminated|stopped|ended|exited|closed)"
+)
+#: An "unknown" result is a word that needs a meaning, and not a blank.
+_NO_VERDICT = tuple(word for word in values.NO_VALUE if word != "unknown")
+NO_ERROR = (*values.NO_VALUE, "0", "false", "ok", "no error", "success", "{}", "[]")
+
+
+def as_words(sheet: Sheet, name: str, vocabulary: Vocabulary) -> pd.Categorical:
+    """A column as status words. A flag or an exit code is put into words by the column's name."""
+    return values.renamed(values.labels(sheet.column(name)), partial(_word, name, vocabulary))
+
+
+def _word(name: str, vocabulary: Vocabulary, cell: str) -> str | None:
+    def is_named(field: str) -> bool:
+        return is_one_of(name, field) or is_one_of(leaf(name), field)
+
+    flag = values.FLAGS.get(plain(cell))
+    code = re.fullmatch(r"(-?\d+)(?:\.0)?(?::(\d+))?", cell)  # Slurm adds the signal: 0:15
+    if vocabulary.meaning(cell):
+        return cell
+    if code and is_named(EXIT_CODES):
+        return f"exit code {int(code[1]) or int(code[2] or 0)}"
+    is_true_or_false = plain(cell) in ("true", "false")
+    if flag is not None and (is_named(SUCCESS_FLAGS) or (is_true_or_false and is_named(RESULTS))):
+        return "succeeded" if flag else "failed"
+    return cell
+
+
+def _verdicts(sheet: Sheet, name: str, vocabulary: Vocabulary) -> pd.Categorical | None:
+    """What one column says of each row, or None if it does not hold verdicts."""
+    words = _without(as_words(sheet, name, vocabulary), _NO_VERDICT)
+    is_flag = all(plain(word) in values.FLAGS for word in words.categories)
+    if is_flag and is_one_of(leaf(name), _FAILURE_FLAGS):
+        word = re.sub("^(is|was|has|had)", "", plain(leaf(name)))
+        return values.renamed(words, lambda cell: word if values.FLAGS[plain(cell)] else None)
+    if is_one_of(name, ERRORS):
+        return values.renamed(_without(words, NO_ERROR), lambda cell: "error")
+
+    # A `result` may hold a run's output. Its words are verdicts if many of them are known.
+    filled = ~words.isna()
+    known = filled & ~vocabulary.meanings(words).isna()
+    must_be_verdicts = is_one_of(name, "conclusion outcome") and all(
+        map(is_status_word, words.categories)
+    )
+    return words if must_be_verdicts or 3 * known.sum() >= filled.sum() else None
+
+
+def _without(words: pd.Categorical, blanks: tuple[str, ...]) -> pd.Categorical:
+    return words.remove_categories([word for word in words.categories if word.casefold() in blanks])
+
+
+def _only_over(status: pd.Categorical, vocabulary: Vocabulary) -> np.ndarray:
+    """Which rows have a word that only means "over".
+
+    Beside a word for success, "terminated" and "stopped" keep their sense of being killed.
+    """
+    meanings = {word: vocabulary.meaning(word) for word in status.categories}
+    has_success = "succeeded" in meanings.values()
+    return status.isin(
+        [
+            word
+            for word, meaning in meanings.items()
+            if re.fullmatch(_ONLY_OVER, plain(word))
+            and (meaning != "aborted" or not has_success)
+            and (meaning == "succeeded" or plain(word) not in vocabulary.given)
+        ]
+    )
+
+
+def decided(
+    sheet: Sheet, status: pd.Categorical, deciders: list[str], vocabulary: Vocabulary
+) -> tuple[pd.Categorical, list[str]]:
+    """Each row's final word, and the columns that decided some.
+
+    Any column that says a run did not succeed outweighs one that says it did. A row whose own
+    word is unknown or blank takes the word of a result column.
+    """
+    only_over = _only_over(status, vocabulary)
+    unknown = vocabulary.meanings(status).isna()
+    if not (only_over | unknown).any():
+        return status, []
+
+    words = np.asarray(status, object).copy()
+    undecided = only_over.copy()
+    can_be_overruled = only_over | unknown
+    says_success = False
+    used = []
+    for name in deciders:
+        verdict = _verdicts(sheet, name, vocabulary)
+        is_result = is_one_of(name, RESULTS)
+        # A success may carry the error of an earlier attempt, so errors decide only alone.
+        if verdict is None or (says_success and is_one_of(name, ERRORS)):
+            continue
+        rows = can_be_overruled & (only_over | is_result) & ~verdict.isna()
+        is_success = np.asarray(vocabulary.meanings(verdict) == "succeeded")
+        words[rows] = np.asarray(verdict[rows], object)
+        can_be_overruled &= ~rows | is_success
+        undecided &= ~rows
+        says_success |= bool(is_success.any())
+        if rows.any():
+            used.append(name)
+
+    # Where successes are marked, "completed" with no mark is not known to be one.
+    is_claim = np.asarray(vocabulary.meanings(status) == "succeeded")
+    words[undecided & is_claim & says_success] = None
+    return pd.Categorical(words), used
