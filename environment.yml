@@ -6,6 +6,7 @@ dependencies:
   - ipywidgets>=8.1
   - jinja2>=3.1
   - jupyterlab>=4.2
+  - lazy-loader>=0.4
   - lifelines>=0.30.0
   - matplotlib-base>=3.8
   - nbval>=0.11

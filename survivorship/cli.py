@@ -183,6 +183,7 @@ def tokens(
     ] = None,
 ) -> None:
     """Find the token cap that lets model calls finish."""
+    from .display.answers.budget import TokenBudgetView
     from .result import without_footer
     from .tokens.calls import FIELDS
 
@@ -196,13 +197,13 @@ def tokens(
     groups = None if by is None else sv.token_budget(calls, by, target=_rate(target), price=price)
     if as_json:
         answers = {"token_budget": without_footer(budget)} | (
-            {} if groups is None else {"by": groups.to_dict()}
+            {} if groups is None else {"by": without_footer(groups)}
         )
         _print(
             json.dumps({"notes": list(budget.notes), "counts": budget.counts} | answers, indent=2)
         )
     else:
-        _print(budget.in_full(groups))
+        _print(TokenBudgetView(budget).in_full(groups))
 
 
 @app.command()

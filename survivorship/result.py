@@ -1,31 +1,163 @@
-"""What every answer can do: print as sentences, show as a table, and become a frame, a dict or a plot."""
+"""`Result`: numbers that print as sentences, and become a table, a dict or a figure."""
 
 from __future__ import annotations
 
-import html
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from .display import text
-
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-SHOWN_ROWS = 20
-#: The group of the rows that have no label.
-NO_LABEL = "(none)"
+    from .display.view import View
+
+#: The metadata of a field that only a figure or a method needs. `to_dict` and Tab leave it out.
+INTERNAL = {"internal": True}
 
 
-def jsonable(value: Any) -> Any:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result(ABC):
+    """The base of every answer. Shares are fractions, times are seconds, and NaN means undefined.
+
+    Attributes
+    ----------
+    as_of : pandas.Timestamp or None
+        When the export was taken.
+    notes : list of str
+        What was assumed, repaired or left out.
+
+    Examples
+    --------
+    >>> import survivorship as sv
+    >>> rate = sv.success_rate(sv.read_runs(sv.example("ledger")))
+    >>> rate.sentences()[1]
+    '50 runs: 36 succeeded, 4 failed, 5 timed out, 3 aborted, 2 open.'
+    >>> rate.to_dict()["as_of"]
+    '2026-10-19T12:00:00+00:00'
+    """
+
+    as_of: pd.Timestamp | None = None
+    notes: Sequence[str] = field(default_factory=list)
+
+    #: The attributes that stand for this answer in a table of groups. The first is plotted.
+    _summary: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def to_frame(self) -> pd.DataFrame:
+        """The answer as a table."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The attributes in JSON's own types, with None for whatever is undefined."""
+        internal = self._internal_names()
+        names = [field.name for field in fields(self) if field.name not in internal]
+        return {name: jsonable(getattr(self, name)) for name in names}
+
+    def sentences(self) -> list[str]:
+        """The answer in plain words, the finding first."""
+        return self._view().sentences()
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the answer, under a title that states the finding.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return self._view().plot(ax)
+
+    def __repr__(self) -> str:
+        return self._view().as_text()
+
+    def _repr_html_(self) -> str:
+        return self._view().as_html()
+
+    def __dir__(self) -> list[str]:
+        internal = self._internal_names()
+        return [name for name in super().__dir__() if name not in internal]
+
+    def _internal_names(self) -> set[str]:
+        return {field.name for field in fields(self) if field.metadata == INTERNAL}
+
+    def _view(self) -> View[Any]:
+        from .display.answers import view_of
+
+        return view_of(self)
+
+
+R = TypeVar("R", bound=Result)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Grouped(Result, Mapping[Hashable, R], Generic[R]):
+    """One answer for each label of a column: a mapping that also prints, tabulates and plots.
+
+    Attributes
+    ----------
+    by : str
+        The column.
+    groups : dict
+        Each label's answer, in order of first start. Runs with no label are under `"(none)"`.
+
+    Examples
+    --------
+    >>> import survivorship as sv
+    >>> rates = sv.success_rate(sv.read_runs(sv.example("fleet")), by="version")
+    >>> list(rates)
+    ['v1', 'v2']
+    >>> rates["v2"].estimate < rates["v1"].estimate
+    True
+    """
+
+    by: str
+    groups: dict[Hashable, R]
+
+    def __getitem__(self, label: Hashable) -> R:
+        # Labels are read as text, so `rates[2]` finds the group "2".
+        return self.groups[label if label in self.groups else str(label)]
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self.groups)
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a group, with the main figures of its answer."""
+        rows = [
+            {name: getattr(answer, name) for name in answer._summary}
+            for answer in self.groups.values()
+        ]
+        frame = pd.DataFrame(rows)
+        frame.insert(0, self.by, list(self.groups), allow_duplicates=True)
+        return frame
+
+    def to_dict(self) -> dict[str, Any]:
+        """Each label's whole answer as a dict, with its `as_of` and `notes`."""
+        return {str(label): answer.to_dict() for label, answer in self.groups.items()}
+
+
+def without_footer(result: Result) -> dict[str, Any]:
+    """A result's dict without `as_of` and `notes`, for a document that states them once."""
+    if isinstance(result, Grouped):
+        return {str(label): without_footer(answer) for label, answer in result.items()}
+    whole = result.to_dict()
+    return {name: value for name, value in whole.items() if name not in ("as_of", "notes")}
+
+
+def jsonable(value: object) -> Any:
     """`value` in JSON's own types, with None for whatever is undefined."""
     if isinstance(value, Result):
-        return value.to_dict()
+        return without_footer(value)
     if isinstance(value, pd.DataFrame):
         return jsonable(value.to_dict("records"))
     if isinstance(value, Mapping):
@@ -37,126 +169,3 @@ def jsonable(value: Any) -> Any:
     if pd.isna(value) or (isinstance(value, float) and math.isinf(value)):
         return None
     return value.isoformat() if isinstance(value, pd.Timestamp) else value
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Result(ABC):
-    """The base of every answer. Shares are fractions, times are seconds, and NaN means undefined."""
-
-    as_of: pd.Timestamp | None = None
-    notes: Sequence[str] = field(default_factory=list)
-    #: How the columns of `to_frame()` are written for people.
-    formats: ClassVar[Mapping[str, text.Format]] = {}
-    #: The attributes that stand for this answer in a table of groups. The first is plotted.
-    headline: ClassVar[Mapping[str, text.Format]] = {}
-    #: What that first attribute is called on an axis.
-    quantity: ClassVar[str] = ""
-
-    @abstractmethod
-    def sentences(self) -> list[str]:
-        """The answer in plain words, the finding first."""
-
-    @abstractmethod
-    def to_frame(self) -> pd.DataFrame:
-        """The answer as a table."""
-
-    @abstractmethod
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """The answer as a figure, on `ax` or on a new one."""
-
-    def to_dict(self) -> dict[str, Any]:
-        """The public attributes, ready for JSON."""
-        return jsonable(
-            {f.name: getattr(self, f.name) for f in fields(self) if not f.name.startswith("_")}
-        )
-
-    def cells(self, rows: int = SHOWN_ROWS) -> pd.DataFrame:
-        """The first rows of the table, written for people."""
-        return text.formatted(self.to_frame().head(rows), self.formats)
-
-    def footer(self) -> list[str]:
-        """When the export was taken, and what was assumed or repaired."""
-        when = [] if self.as_of is None else [f"As of {text.moment(self.as_of)}."]
-        return [*when, *(f"Note: {note}" for note in self.notes)]
-
-    def __repr__(self) -> str:
-        return "\n".join(map(text.printable, [*self.sentences(), *self.footer()]))
-
-    def _repr_html_(self) -> str:
-        def paragraph(lines: list[str]) -> str:
-            return "<br>".join(html.escape(text.printable(line)) for line in lines)
-
-        cells, size = self.cells(), len(self.to_frame())
-        more = (
-            [f"The first {SHOWN_ROWS} of {size:,} rows; to_frame() has all."]
-            if size > SHOWN_ROWS
-            else []
-        )
-        table = cells.to_html(index=False, border=0) if size else ""
-        body = f"<p>{paragraph(self.sentences())}</p>{table}<p><small>{paragraph(more + self.footer())}</small></p>"
-        # Jupyter would typeset the text between two dollar signs.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{body.replace("$", "<span>$</span>")}</div>'
-
-
-R = TypeVar("R", bound=Result)
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Grouped(Result, Mapping[Any, R], Generic[R]):
-    """One answer for each label of a column: a mapping that also prints, tabulates and plots."""
-
-    by: str
-    groups: dict[Any, R]
-
-    def __getitem__(self, label: Any) -> R:
-        return self.groups[label if label in self.groups else str(label)]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.groups)
-
-    def __len__(self) -> int:
-        return len(self.groups)
-
-    @property
-    def _headline(self) -> Mapping[str, text.Format]:
-        return next(iter(self.groups.values())).headline
-
-    def sentences(self) -> list[str]:
-        shown = list(self.groups.items())[:SHOWN_ROWS]
-        more = [f"And {len(self) - len(shown):,} more."] if len(self) > len(shown) else []
-        return [f"{text.label(label)}: {result.sentences()[0]}" for label, result in shown] + more
-
-    def to_frame(self) -> pd.DataFrame:
-        """One row a group, with the main figures of its answer."""
-        frame = pd.DataFrame(
-            [{name: getattr(r, name) for name in self._headline} for r in self.groups.values()]
-        )
-        frame.insert(0, self.by, list(self.groups), allow_duplicates=True)
-        return frame
-
-    def cells(self, rows: int = SHOWN_ROWS) -> pd.DataFrame:
-        return text.formatted(self.to_frame().head(rows), self._headline)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {str(label): without_footer(result) for label, result in self.groups.items()}
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        from .display import plots
-
-        name, write = next(iter(self._headline.items()))
-        return plots.groups(self.to_frame(), name, next(iter(self.values())).quantity, write, ax)
-
-
-def without_footer(result: Result) -> dict[str, Any]:
-    """A result's dict without `as_of` and `notes`, for a place that states them once."""
-    whole = result.to_dict()
-    return (
-        whole
-        if isinstance(result, Grouped)
-        else {k: v for k, v in whole.items() if k not in ("as_of", "notes")}
-    )
-
-
-def ratio(top: float, bottom: float) -> float:
-    """`top / bottom`, or NaN when there is nothing to divide by."""
-    return float(top / bottom) if bottom > 0 else np.nan

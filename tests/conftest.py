@@ -11,7 +11,7 @@ matplotlib.use("Agg")
 
 @pytest.fixture
 def command(monkeypatch, capsys):
-    """Run the command line, and return its exit status, its output (parsed if JSON) and its errors."""
+    """Run the command line. Gives its exit status, its output (parsed if JSON) and its errors."""
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["survivorship", *map(str, arguments)])

@@ -1,1 +1,4 @@
-"""Text, plots and the HTML page, from frames and strings. Nothing here computes a statistic."""
+"""Every sentence, table, figure and page. Nothing here computes a statistic.
+
+`answers` has one `View` for each kind of result. The other modules are their tools.
+"""

@@ -4,58 +4,112 @@ from __future__ import annotations
 
 import math
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 
+#: A function that writes one value for people.
 Format = Callable[[Any], str]
+#: An undefined value in a table. A sentence never shows one.
 MISSING = "n/a"
-_UNITS = (("d", 86400.0, 2), ("h", 3600.0, 2), ("min", 60.0, 2), ("s", 1.0, 1), ("ms", 1e-3, 0))
+
+#: Each unit, its seconds, and the shortest time that is written in it.
+_UNITS = (
+    ("d", 86400, 2 * 86400),
+    ("h", 3600, 2 * 3600),
+    ("min", 60, 2 * 60),
+    ("s", 1, 1),
+    ("ms", 1e-3, 0),
+)
+#: Characters that change the direction of text or break a line, and two that XML forbids.
 _REORDERING = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\u2028\u2029\ufffe\uffff")
 
 
 def percent(share: float) -> str:
-    """`0.9` as `90.0%`. Only 0 and 1 themselves round to 0% and 100%."""
+    """A share in percent. Only 0 and 1 themselves round to 0% and 100%.
+
+    >>> percent(0.9), percent(0.99996)
+    ('90.0%', '99.996%')
+    """
     if math.isnan(share):
         return MISSING
     gap = min(abs(share), abs(1 - share))
-    return f"{share:.{1 if gap < 1e-6 or gap >= 5e-4 else -math.floor(math.log10(gap)) - 2}%}"
+    decimals = 1
+    if 1e-6 <= gap < 5e-4:
+        decimals = -math.floor(math.log10(gap)) - 2
+    return f"{share:.{decimals}%}"
 
 
 def points(share: float) -> str:
-    """A difference of two shares, in percentage points with a sign."""
-    return MISSING if math.isnan(share) else f"{round(100 * share, 1) + 0.0:+.1f}"
+    """A difference of two shares, in percentage points with a sign.
+
+    >>> points(-0.131)
+    '-13.1'
+    """
+    if math.isnan(share):
+        return MISSING
+    rounded = round(100 * share, 1) + 0.0  # adding zero turns -0.0 into 0.0
+    return f"{rounded:+.1f}"
 
 
 def duration(seconds: float) -> str:
-    """Seconds in the unit that a person would use."""
+    """Seconds in the unit that a person would use.
+
+    >>> duration(90), duration(150)
+    ('90 s', '2.5 min')
+    """
     if not math.isfinite(seconds):
         return MISSING
-    unit, size, _ = next((u for u in _UNITS if abs(seconds) >= u[1] * u[2] and seconds), _UNITS[3])
+    if seconds == 0:
+        return "0 s"
+    unit, size = next((unit, size) for unit, size, least in _UNITS if abs(seconds) >= least)
     value = seconds / size
-    return f"{value:,.0f} {unit}" if value >= 20 else f"{round(value, 1):g} {unit}"
+    if value >= 20:
+        return f"{value:,.0f} {unit}"
+    return f"{round(value, 1):g} {unit}"
 
 
 def number(value: float) -> str:
-    """A count or amount, with decimals only where they matter."""
+    """A count or an amount, with decimals only where they matter."""
     if not math.isfinite(value):
         return MISSING
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" if abs(value) >= 1e-4 else "0"
+    if abs(value) >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.3g}" if abs(value) >= 1e-4 else "0"
+
+
+def quantile(q: float) -> str:
+    """`0.95` as `p95`."""
+    return f"p{100 * q:g}"
 
 
 def yes_no(value: object) -> str:
+    """`yes` or `no`."""
     return "yes" if value else "no"
+
+
+def spaced(name: str) -> str:
+    """`timed_out` as `timed out`."""
+    return name.replace("_", " ")
 
 
 def counted(n: float, noun: str) -> str:
     """`1 run`, `2 runs`."""
-    return f"{number(n)} {noun}{'' if n == 1 else 'es' if noun.endswith('ss') else 's'}"
+    if n == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith("ss") else "s"
+    return f"{number(n)} {noun}{ending}"
+
+
+def is_or_are(n: float) -> str:
+    """The verb for `n` things."""
+    return "is" if n == 1 else "are"
 
 
 def tallied(counts: Mapping[str, int], noun: str) -> str:
     """`3 runs: 2 succeeded, 1 timed out`."""
-    parts = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n)
+    parts = ", ".join(f"{n:,} {spaced(name)}" for name, n in counts.items() if n)
     return f"{counted(sum(counts.values()), noun)}: {parts}"
 
 
@@ -66,25 +120,46 @@ def moment(time: pd.Timestamp) -> str:
 
 def printable(text: str) -> str:
     """Text with the characters that would steer a terminal, or reorder a line, spelled out."""
-    return "".join(
-        ascii(c)[1:-1] if c in _REORDERING or unicodedata.category(c) in ("Cc", "Cs") else c
-        for c in text
-    )
+    return "".join(map(_printable_character, text))
+
+
+def _printable_character(character: str) -> str:
+    is_control_or_surrogate = unicodedata.category(character) in ("Cc", "Cs")
+    if is_control_or_surrogate or character in _REORDERING:
+        return ascii(character).strip("'")
+    return character
+
+
+def lines(texts: Iterable[str]) -> str:
+    """Each text on a line of its own, made printable."""
+    return "\n".join(map(printable, texts))
 
 
 def label(value: object, width: int = 60) -> str:
-    """A user's label on one line of bounded length."""
+    """A user's label on one line, with its middle left out if it is longer than `width`."""
     text = printable(str(value))
-    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
+    if len(text) <= width:
+        return text
+    kept = width // 2
+    return f"{text[:kept]}…{text[1 - kept :]}"
 
 
-def _cell(value: Any, formatter: Format | None) -> str:
+def formatted(frame: pd.DataFrame, formats: Mapping[str, Format]) -> pd.DataFrame:
+    """`frame` with every cell as text. `formats` maps a column to the function that writes it."""
+    columns = [
+        [_cell(value, formats.get(name)) for value in column] for name, column in frame.items()
+    ]
+    names = [spaced(label(name)) for name in frame.columns]
+    return pd.DataFrame(zip(*columns, strict=True), columns=names, dtype=object)
+
+
+def _cell(value: Any, write: Format | None) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(label, value))
     if pd.isna(value):
         return MISSING
-    if formatter:
-        return formatter(value)
+    if write is not None:
+        return write(value)
     if pd.api.types.is_bool(value):
         return yes_no(value)
     if isinstance(value, pd.Timestamp):
@@ -92,30 +167,29 @@ def _cell(value: Any, formatter: Format | None) -> str:
     return number(value) if pd.api.types.is_number(value) else label(value)
 
 
-def formatted(frame: pd.DataFrame, formats: Mapping[str, Format]) -> pd.DataFrame:
-    """`frame` with every cell as text. `formats` maps a column to the function that writes it."""
-    cells = [
-        [_cell(value, formats.get(name)) for value in column] for name, column in frame.items()
-    ]
-    names = [label(name).replace("_", " ") for name in frame.columns]
-    return pd.DataFrame(zip(*cells, strict=True), columns=names, dtype=object)
+def table(cells: pd.DataFrame) -> str:
+    """Formatted cells as aligned columns: the first to the left, the rest to the right."""
+    return "\n".join(table_rows(cells))
+
+
+def table_rows(cells: pd.DataFrame) -> list[str]:
+    """The lines of `table`."""
+    rows = [list(cells.columns), *cells.to_numpy().tolist()]
+    first_width, *widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    aligned = []
+    for first, *rest in rows:
+        left = first + _padding(first, first_width)
+        right = [_padding(cell, width) + cell for cell, width in zip(rest, widths, strict=True)]
+        aligned.append("  ".join([left, *right]))
+    return aligned
+
+
+def _padding(cell: str, width: int) -> str:
+    return " " * (width - _width(cell))
 
 
 def _width(cell: str) -> int:
-    return sum(
-        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
-        for c in cell
-    )
-
-
-def table(cells: pd.DataFrame) -> str:
-    """Formatted cells as aligned columns: the first to the left, the rest to the right."""
-    rows = [list(cells.columns), *cells.to_numpy().tolist()]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for row in rows:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        lines.append(
-            "  ".join([row[0] + gaps[0], *(g + c for g, c in zip(gaps[1:], row[1:], strict=True))])
-        )
-    return "\n".join(lines)
+    """The columns that text takes in a terminal: none for an accent, two for a wide character."""
+    spacing = [character for character in cell if not unicodedata.combining(character)]
+    wide = [character for character in spacing if unicodedata.east_asian_width(character) in "WF"]
+    return len(spacing) + len(wide)

@@ -1,1 +1,36 @@
-"""Arrays in, arrays out. Nothing here knows of files, status words or plots."""
+"""All the statistics. Nothing here knows of files, sentences or figures.
+
+The share of runs that will ever succeed is estimated as::
+
+    (successes + the open runs' chances) / runs
+
+To follow that number from the table to its interval, read in this order:
+
+============== ===============================================================================
+`estimate`     The formula above, its interval, and when it is too early to tell.
+`life_table`   Kaplan-Meier and Aalen-Johansen: the share still going, and ended in each way.
+`tail`         What becomes of the runs that outlast every age seen.
+`sample`       Runs as arrays, with their life table and their groups.
+`chances`      An open run's chance of success given its age, using `shrinkage` over groups.
+`judging`      From `Runs` to a `cohort`: each open run gets a chance, and may be called stuck.
+               `claims`, `bursts` and `widening` adjust the chances and their bounds.
+`variance`     Influence functions and effective sizes, which `intervals` turns into intervals.
+============== ===============================================================================
+
+Every other module serves one question, and takes a `Cohort` or plain arrays.
+
+Words used throughout:
+
+row, count, weight
+    A row holds `count` identical runs. Its `weight` is the number of runs that it stands for
+    once sampling is undone.
+open, censored
+    An open run has no verdict. Most open runs are censored: their duration is known only to
+    exceed their age. The others are past hope, or have ended and await verification.
+guess, least, most
+    The data cannot say what happens in the tail, so a chance comes with bounds. They are not a
+    confidence interval, which is always called `low` and `high`.
+mass
+    The share of all runs that an ended row stands for, once each censored row has passed its
+    weight on to the rows that outlasted it (Efron's redistribution to the right).
+"""

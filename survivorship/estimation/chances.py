@@ -1,124 +1,90 @@
-"""Each open run's chance: judged by the runs like it, and shrunk towards the pool."""
+"""An open run's chance of success, going by the runs that outlasted it.
+
+With F the cumulative incidence of success and S the share still going::
+
+    P(success | still going at age a) = (F(∞) - F(a)) / S(a)
+
+F(∞) includes a credit for the tail, which is where the bounds on a chance come from.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
-from .incidence import CENSORED, divide
-from .sample import A_BATCH, OWN_STRATUM, Sample
+from .arrays import divide_or_zero
+from .bounds import Chances
+from .sample import LARGE_GROUP, Sample
+from .shrinkage import NestedGroup, nested_groups, own_evidence, shrink
 from .tail import Tail
 
-#: The pool counts as this many runs of a group's own.
-PRIOR_RUNS = 4
-#: The age of a run that has not started, or whose start is unknown: before everything.
-NOT_STARTED = -1.0
-#: A function of a sample and some open runs (by position among all open runs). Its last axis is those runs.
-Measure = Callable[[Sample, np.ndarray], np.ndarray]
 
+def chances_of_success(sample: Sample, until: np.ndarray | None = None) -> Chances:
+    """Each censored row's chance of success, from the pool and then from ever finer groups.
 
-def ages_of(sample: Sample) -> np.ndarray:
-    """The ages of a sample's censored rows."""
-    return np.nan_to_num(sample.duration[sample.open], nan=NOT_STARTED)
+    `until` asks for success by some later ages, in place of ever. Its last axis is the censored
+    rows, and the chances have its shape.
+    """
+    if until is None:
+        until = np.full(len(sample.censored), np.inf)
+    chances = _from_life_table(sample, until)
 
-
-def chances(sample: Sample, ages: np.ndarray) -> np.ndarray:
-    """A row for each open run with its chance of success: our guess, at least and at most."""
-    return chances_by(sample, ages, np.full((1, len(ages)), np.inf))[0]
-
-
-def chances_by(sample: Sample, ages: np.ndarray, by: np.ndarray) -> np.ndarray:
-    """`chances` of success by some later ages: one table for each row of `by`."""
-
-    def measure(group: Sample, runs: np.ndarray) -> np.ndarray:
-        age = ages[runs]
-        oldest, fifth = (_under(tail, group, age, by[:, runs]) for tail in group.tails)
-        fifth = np.where(age > 2 * group.tails[1].age, oldest, fifth)  # the strays themselves
-        guess = (oldest if group.tail is group.tails[0] else fifth)[0]
-        return np.array([guess, np.minimum(oldest[1], fifth[1]), np.maximum(oldest[2], fifth[2])])
-
-    return bounded(np.moveaxis(shrunk(sample, ages, measure), 0, -1))
-
-
-def bounded(chance: np.ndarray) -> np.ndarray:
-    """Chances within 0 and 1, with each guess between its bounds."""
-    chance = chance.clip(0, 1)
-    return np.stack([chance[..., 0], np.fmin.reduce(chance, -1), np.fmax.reduce(chance, -1)], -1)
-
-
-def _under(tail: Tail, sample: Sample, age: np.ndarray, by: np.ndarray) -> np.ndarray:
-    """(F(by) - F(age)) / S(age), with three credits for the tail: our guess, none, and the most."""
-    table, now = sample.incidence, np.minimum(age, tail.age)
-    seen = table.at(sample.successes, np.minimum(by, tail.age)) - table.at(sample.successes, now)
-    credits = (
-        tail.successes * tail.arrived(age, by),
-        np.zeros(by.shape),
-        tail.most * (by > tail.age),
-    )
-    return divide(seen + np.array(credits), table.alive(now))
-
-
-def time_left(sample: Sample, ages: np.ndarray) -> np.ndarray:
-    """For each open run, the mean further time until it ends, given that it does. NaN past every ended run."""
-
-    def measure(group: Sample, runs: np.ndarray) -> np.ndarray:
-        table = group.incidence
-        ending = np.diff(table.curve(group.code < CENSORED), prepend=0.0)
-        later = np.searchsorted(table.time, ages[runs], side="right")
-        mass, seconds = (
-            np.append(np.cumsum(x[::-1])[::-1], 0.0)[later] for x in (ending, ending * table.time)
+    for group in nested_groups(sample):
+        pool = chances.take(group.members)
+        if not group.is_top and not np.any(pool):
+            continue  # their whole workflow gives these runs no chance
+        own = _from_life_table(group.sample, until[..., group.members])
+        evidence = own_evidence(group.sample)
+        shrunk = Chances(
+            guess=shrink(own.guess, pool.guess, evidence),
+            least=shrink(own.least, pool.least, evidence),
+            most=shrink(own.most, pool.most, evidence),
         )
-        return (divide(seconds, mass) - ages[runs].clip(0))[None]
-
-    return np.where(sample.outlasting(ages) > 0, shrunk(sample, ages, measure)[0].clip(0), np.nan)
-
-
-def shrunk(sample: Sample, ages: np.ndarray, measure: Measure) -> np.ndarray:
-    """`measure` for every open run: (m * own + 4 * pool) / (m + 4) at each level, from the top down.
-
-    Here m counts the group's ended runs that outlasted the run. With three rows, the last two are
-    bounds, and the pool never narrows those of a large group, or of a young batch that it knows little about.
-    """
-    runs = np.arange(len(sample.open))
-    values = measure(sample, runs)
-
-    def descend(parent: Sample, runs: np.ndarray) -> None:
-        for rows, group in sample.top_groups if parent is sample else parent.groups():
-            members = runs[np.searchsorted(parent.open, rows[group.open])]
-            if parent is not sample and not values[..., members].any():
-                continue  # their whole workflow gives these runs no chance
-            own, pull = (
-                measure(group, members),
-                PRIOR_RUNS / (_evidence(group, ages[members]) + PRIOR_RUNS),
-            )
-            mixed = pull * values[..., members] + (1 - pull) * own
-            if len(mixed) == 3:
-                batch, pooled = (
-                    parent is sample and is_young_batch(group),
-                    sample.outlasting(ages[members]),
-                )
-                unbounded = (group.count.sum() >= OWN_STRATUM) | (batch & (pooled < OWN_STRATUM))
-                mixed[1] = np.where(unbounded, np.minimum(mixed[1], own[1]), mixed[1])
-                mixed[2] = np.where(unbounded, np.maximum(mixed[2], own[2]), mixed[2])
-            values[..., members] = mixed
-            descend(group, members)
-
-    descend(sample, runs)
-    return values
+        keeps_bounds = _keeps_own_bounds(group, sample)
+        shrunk.put(keeps_bounds, shrunk.covering(own).take(keeps_bounds))
+        chances.put(group.members, shrunk)
+    return chances.tidied()
 
 
-def is_young_batch(group: Sample) -> bool:
-    """Whether a group has several runs and most have yet to end, so that its silence proves nothing."""
-    return bool(group.count.sum() >= A_BATCH and group.tail.dominant)
+def _from_life_table(sample: Sample, until: np.ndarray) -> Chances:
+    """The chances by one life table, with bounds that cover both readings of its tail."""
+    readings = sample.tail_readings
+    by_oldest = _given_tail(sample, readings.oldest, until)
+    by_fifth = _given_tail(sample, readings.fifth_oldest, until)
+
+    # The second reading sets the strays aside, so it cannot judge the strays themselves.
+    is_stray = sample.ages > 2 * readings.fifth_oldest.age
+    by_fifth.put(is_stray, by_oldest.take(is_stray))
+
+    if sample.tail is readings.oldest:
+        return by_oldest.covering(by_fifth)
+    return by_fifth.covering(by_oldest)
 
 
-def _evidence(group: Sample, ages: np.ndarray) -> np.ndarray:
-    """m, except that a run far beyond all of a settled group is judged by that group alone.
+def _given_tail(sample: Sample, tail: Tail, until: np.ndarray) -> Chances:
+    """(F(until) - F(age)) / S(age). Past the tail's age, F grows by our guess, none or the most."""
+    table = sample.life_table
+    age = np.minimum(sample.ages, tail.age)
+    still_going = table.survival_at(age)
+    succeeded_by_now = table.read(sample.success_incidence, age)
+    succeeded_by_then = table.read(sample.success_incidence, np.minimum(until, tail.age))
+    before_tail = succeeded_by_then - succeeded_by_now
 
-    Otherwise a hung run of a quick workflow would borrow hope from a slow one.
-    """
-    settled = group.outlasting(np.array(NOT_STARTED)) >= OWN_STRATUM and not group.tail.dominant
-    return np.where(
-        settled & (group.outlasting(ages / 4) == 0) & (ages > 0), np.inf, group.outlasting(ages)
+    guess_in_tail = tail.successes * tail.share_arriving(sample.ages, until)
+    most_in_tail = tail.most_successes * (until > tail.age)
+    return Chances(
+        guess=divide_or_zero(before_tail + guess_in_tail, still_going),
+        least=divide_or_zero(before_tail, still_going),
+        most=divide_or_zero(before_tail + most_in_tail, still_going),
     )
+
+
+def _keeps_own_bounds(group: NestedGroup, whole: Sample) -> np.ndarray:
+    """The group's censored rows whose bounds the pool may not narrow.
+
+    Those are all of a large group, and those of a young batch at ages the pool has seldom seen.
+    """
+    if group.sample.total_count >= LARGE_GROUP:
+        return np.ones(len(group.members), bool)
+    if group.is_top and group.sample.is_young_batch:
+        return whole.ended_after(group.sample.ages) < LARGE_GROUP
+    return np.zeros(len(group.members), bool)

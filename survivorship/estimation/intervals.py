@@ -1,30 +1,86 @@
-"""Intervals for shares: inside [0, 1], around the estimate, and never of zero width."""
+"""Confidence intervals for shares: inside [0, 1], around the share, and never of zero width."""
 
 from __future__ import annotations
 
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
+#: The chance that an interval misses: intervals are 95% ones.
 ALPHA = 0.05
-#: With fewer clusters than this, an interval is called approximate.
+#: With fewer clusters than this, an interval is only approximate.
 FEW_CLUSTERS = 30
+#: With more clusters than this, Student's t is as good as normal, and SciPy need not be loaded.
+MANY_CLUSTERS = 1000
+#: A variance below this is rounding error.
+NO_VARIANCE = 1e-24
 
 
-def critical(alpha: float = ALPHA, clusters: int | None = None) -> float:
-    """The two-sided critical value: normal, or Student's t on one less than the number of clusters."""
-    if clusters is None or clusters > 1000:
+class Interval(NamedTuple):
+    """The ends of a confidence or prediction interval."""
+
+    low: float
+    high: float
+
+
+class Share(NamedTuple):
+    """A share with its confidence interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def critical_value(alpha: float = ALPHA, clusters: int | None = None) -> float:
+    """The two-sided critical value z: normal, or Student's t on `clusters - 1` degrees of freedom.
+
+    >>> round(critical_value(), 2), round(critical_value(clusters=10), 2)
+    (1.96, 2.26)
+    """
+    if clusters is None or clusters > MANY_CLUSTERS:
         return NormalDist().inv_cdf(1 - alpha / 2)
     from scipy.special import stdtrit
 
     return float(stdtrit(max(clusters - 1, 1), 1 - alpha / 2))
 
 
-def wilson(share: float, size: float, z: float) -> tuple[float, float]:
-    """Wilson's score interval for a share among `size` effective runs."""
+def effective_size(share: float, variance: float) -> float:
+    """How many independent runs would give a share this variance: n = p(1 - p) / variance.
+
+    It is infinite where there is no variance.
+
+    >>> effective_size(0.5, 0.0025)
+    100.0
+    """
+    if variance < NO_VARIANCE:
+        return np.inf
+    return float(share * (1 - share) / variance)
+
+
+def wilson(share: float, size: float, z: float) -> Interval:
+    """Wilson's score interval for a share p among n runs, where n need not be whole.
+
+    With k = z² / n, the ends are (p + k/2 ± √(k·p(1 - p) + k²/4)) / (1 + k).
+
+    >>> [round(end, 3) for end in wilson(0.72, 50, z=1.96)]
+    [0.583, 0.825]
+    """
     if not size > 0:
-        return 0.0, 1.0
-    share, pull = min(max(share, 0.0), 1.0), z * z / size
-    half = np.sqrt(pull * share * (1 - share) + pull * pull / 4)
-    low, high = ((share + pull / 2 + sign * half) / (1 + pull) for sign in (-1, 1))
-    return float(min(max(low, 0.0), share)), float(max(min(high, 1.0), share))
+        return Interval(0.0, 1.0)
+    p = min(max(share, 0.0), 1.0)
+    k = z * z / size
+    half_width = np.sqrt(k * p * (1 - p) + k * k / 4)
+    low = (p + k / 2 - half_width) / (1 + k)
+    high = (p + k / 2 + half_width) / (1 + k)
+
+    # Rounding must not push an end past the share, or out of [0, 1].
+    return Interval(float(min(max(low, 0.0), p)), float(max(min(high, 1.0), p)))
+
+
+def newcombe(new: Share, old: Share) -> Interval:
+    """Newcombe's interval for `new - old`, from the intervals of two independent shares."""
+    difference = new.value - old.value
+    below = np.hypot(new.value - new.low, old.high - old.value)
+    above = np.hypot(new.high - new.value, old.value - old.low)
+    return Interval(float(difference - below), float(difference + above))

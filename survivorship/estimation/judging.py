@@ -1,91 +1,172 @@
-"""The verdict on each open run: its chance, every doubt about that chance, and whether it has outlived all."""
+"""From `Runs` to a `Cohort`: every open run gets a chance of success, and may be called stuck.
+
+An open run is one of three things:
+
+past hope
+    It is being stopped, or is far past its timeout. Its chance is zero.
+a claim
+    It has ended, says that it succeeded, and awaits verification. See `claims`.
+censored
+    Anything else. Its chance depends on its age. See `chances`.
+"""
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from ..runs import OPEN, Runs
+from . import widening
+from .arrays import constant, epoch_seconds, largest
+from .bounds import Chances
 from .bursts import Bursts
-from .chances import PRIOR_RUNS, ages_of, bounded, chances, is_young_batch
-from .incidence import CENSORED, divide
-from .intervals import critical, wilson
-from .sample import SUCCEEDED, TIMED_OUT, Sample
+from .chances import chances_of_success
+from .claims import chances_of_passing
+from .cohort import NO_CHANCE, RUNNING, STOPPING, UNVERIFIED, Cohort, is_followed
+from .grouping import cluster_codes, label_codes
+from .life_table import CENSORED, PAST_HOPE, SUCCEEDED
+from .sample import Sample
+
+#: A run is overdue at this many times its timeout. Schedulers are often somewhat late to kill.
+OVERDUE = 2
+#: No weight is below this part of the largest, so that ratios of weights can be squared.
+LIGHTEST = 1e-12
+#: The columns that say which runs are alike, from the coarsest to the finest.
+GROUPINGS = ("workflow", "timeout", "version")
 
 
-def confirmed(
-    claims: np.ndarray,
-    code: np.ndarray,
-    checked: np.ndarray,
-    levels: tuple[np.ndarray, ...],
-    weight: np.ndarray,
-    count: np.ndarray,
-) -> np.ndarray:
-    """The chance that each waiting claim passes verification, with its bounds, shrunk like any other."""
-    passed = code == SUCCEEDED
-    if not checked.any():
-        # End states do not say which failures were once claims, so take them all to be, and keep the bounds open.
-        finished = weight[code < TIMED_OUT].sum()
-        return np.array([weight[passed].sum() / finished if finished else 0.5, 0.0, 1.0])
-    share = np.full(len(claims), np.average(passed[checked], weights=weight[checked]))
-    size, group = np.full(len(claims), count[checked].sum()), np.zeros(len(code), np.int64)
-    for level in levels:
-        group = pd.factorize(group * (int(level.max()) + 2) + level + 1)[0]
-        runs, total, good = (
-            np.bincount(group, x)[group[claims]]
-            for x in (count * checked, weight * checked, weight * (checked & passed))
-        )
-        share = (runs * divide(good, total) + PRIOR_RUNS * share) / (runs + PRIOR_RUNS)
-        size = np.minimum(size, runs + PRIOR_RUNS)
-    cases, case = np.unique(np.column_stack([share, size]), axis=0, return_inverse=True)
-    return np.array([(p, *wilson(p, n, critical())) for p, n in cases])[case.ravel()]
+def judge(runs: Runs) -> Cohort:
+    """Judge every open run of an export.
+
+    >>> import survivorship as sv
+    >>> cohort = judge(sv.read_runs(sv.example("ledger")))
+    >>> cohort.chances.guess.tolist(), cohort.stuck.tolist()
+    ([0.0, 0.0], [True, True])
+    """
+    table = runs.table
+    sample = _as_recorded(table)
+    outcome = sample.event
+    open_rows = np.flatnonzero(outcome == OPEN)
+    phase = table["phase"].cat.codes.to_numpy()[open_rows]
+    age = sample.duration[open_rows]
+    chances = Chances.alike(len(open_rows), guess=0.0, least=0.0, most=0.0)
+
+    # Runs past hope leave the life table by an ending of their own.
+    is_claim = phase == UNVERIFIED
+    overdue_at = OVERDUE * _timeouts(table)[open_rows]
+    overdue = (age > overdue_at) & ~is_claim
+    sample = replace(sample, event=outcome.copy(), duration=sample.duration.copy())
+    sample.event[open_rows[overdue | (phase == STOPPING)]] = PAST_HOPE
+    sample.duration[open_rows[overdue]] = overdue_at[overdue]
+
+    # A claim has ended, and is a success as far as it is likely to pass.
+    if is_claim.any():
+        claims = open_rows[is_claim]
+        chances.put(is_claim, chances_of_passing(sample, claims, _checked(table)))
+        sample = replace(sample, success=sample.success.astype(float))
+        sample.event[claims] = SUCCEEDED
+        sample.success[claims] = chances.guess[is_claim]
+
+    # The rest are censored, and are judged by the runs that ended, if any has a duration.
+    censored = sample.event[open_rows] == CENSORED
+    stuck = overdue.copy()
+    if sample.needs_life_table:
+        extra_age = runs.as_of_doubt * is_followed(phase[censored])
+        chances.put(censored, _chances_of_censored(sample, extra_age))
+        # For all we know, a running run with no start is very old.
+        chances.least[censored & np.isnan(age) & (phase == RUNNING)] = 0.0
+        stuck[censored] = (chances.guess[censored] < NO_CHANCE) & _outlived_all(sample)
+    else:
+        chances.put(censored, Chances.alike(1, guess=np.nan, least=0.0, most=1.0))
+
+    return Cohort(
+        runs=runs,
+        table_rows=None,
+        sample=sample,
+        outcome=outcome,
+        open_rows=open_rows,
+        phase=phase,
+        chances=chances,
+        stuck=stuck & is_followed(phase),
+    )
 
 
-def judged(sample: Sample, doubt: np.ndarray) -> np.ndarray:
-    """Each censored row's chance, with bounds that also allow for ages being `doubt` seconds too low."""
-    ages = ages_of(sample)
-    chance = chances(sample, ages)
-    if sample.levels or sample.cluster is not None:  # a plain table gets plain Aalen-Johansen
-        value = sample.score.astype(float)
-        value[sample.open] = chance[:, 0]
-        shift = Bursts(sample, value).informed()[sample.open] - chance[:, 0]
-        chance = np.where((chance > 0) & (chance < 1), chance + shift[:, None], chance).clip(0, 1)
-    if (untimed := np.isnan(sample.duration) & (sample.code < CENSORED)).any():
-        # An outcome with no timed run at all could have come at any age, so the bounds let it come last.
-        blind = untimed & ~np.isin(sample.code, np.unique(sample.code[~np.isnan(sample.duration)]))
-        won, lost = (
-            (sample.weight * part)[blind].sum() / sample.total
-            for part in (sample.score, 1 - sample.score)
-        )
-        alive = np.where(
-            ages < 0, 1e9, sample.incidence.alive(ages)
-        )  # the order matters not to a queued run
-        chance[:, 1] *= divide(alive, alive + lost)
-        chance[:, 2] += (1 - chance[:, 2]) * divide(won, alive + won)
-    if sample.heaviest:  # the sampler may have missed a success slower than any that it kept
-        slowest = np.fmax.reduce(sample.duration, where=sample.code == SUCCEEDED, initial=np.nan)
-        chance[:, 2] += divide(sample.heaviest / sample.total, sample.incidence.alive(ages)) * (
-            ages < 4 * slowest
-        )
-    if doubt.any():
-        later = sample.take(np.arange(len(sample.code)))
-        later.duration[sample.open] += doubt
-        other = chances(later, ages_of(later))
-        chance[:, 1], chance[:, 2] = (
-            np.minimum(chance, other)[:, 1],
-            np.maximum(chance, other)[:, 2],
-        )
-    return bounded(chance)
+def _as_recorded(table: pd.DataFrame) -> Sample:
+    """The table as arrays, with every open run censored."""
+    outcome = table["outcome"].cat.codes.to_numpy()
+    count = table["count"].to_numpy() if "count" in table else constant(1.0, len(table))
+    weight = count
+    heaviest_weight = 0.0
+    if "weight" in table:
+        sampling_weight = table["weight"].to_numpy()
+        sampling_weight = sampling_weight.clip(min=LIGHTEST * sampling_weight.max())
+        weight = count * sampling_weight
+        if np.ptp(sampling_weight) > 0:
+            heaviest_weight = float(sampling_weight.max())
+    return Sample(
+        duration=table["duration"].to_numpy(),
+        event=outcome,
+        success=(outcome == SUCCEEDED).view(np.int8),
+        count=count,
+        weight=weight,
+        start=epoch_seconds(table["started_at"]),
+        cluster=cluster_codes(table["job_id"]) if "job_id" in table else None,
+        groupings=tuple(label_codes(table[name]) for name in GROUPINGS if name in table),
+        heaviest_weight=heaviest_weight,
+    )
 
 
-def outlived_all(sample: Sample) -> np.ndarray:
-    """Which censored rows are older than every ended run of their stratum, where most runs have ended."""
-    older = np.zeros(len(sample.code), bool)
+def _timeouts(table: pd.DataFrame) -> np.ndarray:
+    if "timeout" not in table:
+        return constant(np.nan, len(table))
+    return table["timeout"].to_numpy()
+
+
+def _checked(table: pd.DataFrame) -> np.ndarray:
+    """Which rows made a claim that has been checked."""
+    if "verified" not in table:
+        return np.zeros(len(table), bool)
+    return table["verified"].notna().to_numpy()
+
+
+def _chances_of_censored(sample: Sample, extra_age: np.ndarray) -> Chances:
+    chances = chances_of_success(sample)
+    # A table with no groups and no jobs gets plain Aalen-Johansen, as worked by hand.
+    if sample.groupings or sample.cluster is not None:
+        chances = _moved_by_neighbours(chances, sample)
+    chances = widening.allow_for_untimed_outcomes(chances, sample)
+    chances = widening.allow_for_a_missed_slow_success(chances, sample)
+    chances = widening.allow_for_older_ages(chances, sample, extra_age)
+    return chances.tidied()
+
+
+def _moved_by_neighbours(chances: Chances, sample: Sample) -> Chances:
+    """Move each guess by how its neighbours have fared, and its bounds with it."""
+    values = sample.success.astype(float)
+    values[sample.censored] = chances.guess
+    shift = Bursts(sample, values).values_given_neighbours()[sample.censored] - chances.guess
+
+    def moved(chance: np.ndarray) -> np.ndarray:
+        uncertain = (chance > 0) & (chance < 1)
+        return np.where(uncertain, chance + shift, chance).clip(0, 1)
+
+    return Chances(moved(chances.guess), moved(chances.least), moved(chances.most))
+
+
+def _outlived_all(sample: Sample) -> np.ndarray:
+    """Which censored rows are older than every ended run of their stratum.
+
+    Where most runs have yet to end, being the oldest means nothing.
+    """
+    outlived = np.zeros(len(sample), bool)
     for rows, stratum in sample.strata:
-        judge = stratum if (stratum.code < CENSORED).any() else sample
-        if len(stratum.open) and not judge.tail.dominant:
-            older[rows] = stratum.duration > np.fmax.reduce(
-                judge.duration, where=judge.code < CENSORED, initial=np.nan
-            )
+        peers = stratum if stratum.has_verdict.any() else sample
+        if len(stratum.censored) and not peers.tail.dominant:
+            longest = largest(peers.duration, peers.has_verdict)
+            outlived[rows[stratum.censored]] = stratum.duration[stratum.censored] > longest
     for rows, group in sample.top_groups:
-        older[rows] &= not is_young_batch(group)
-    return older[sample.open]
+        if group.is_young_batch:
+            outlived[rows] = False
+    return outlived[sample.censored]

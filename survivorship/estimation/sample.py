@@ -1,260 +1,248 @@
-"""`Sample`: runs as arrays, with the life table, the tail and the strata that every question shares."""
+"""`Sample`: runs as arrays, with the life table, the tail and the groups that questions share."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .incidence import CENSORED, Incidence
-from .tail import Tail, tail_at
+from .arrays import constant, largest, sum_from_here_on
+from .grouping import rows_by_code
+from .life_table import CENSORED, TIMED_OUT, LifeTable
+from .tail import Tail, TailReadings, read_tail, strays_would_decide
 
-#: The codes of the ways of ending, in the order of `runs.OUTCOMES`.
-SUCCEEDED, FAILED, TIMED_OUT, ABORTED = range(CENSORED)
-#: The code of an open run that can no longer succeed. It competes like any other ending.
-LOST = 5
-#: A group this large gets a life table of its own in intervals and completion times.
-OWN_STRATUM = 30
-#: This many runs of a workflow, mostly open, may all be slow. Fewer are judged by the pool.
-A_BATCH = 3
-#: The tail is read twice: at the oldest age, and at the age that this many runs have reached.
-ENOUGH_AT_RISK = 5
+#: A group of this many runs can stand on its own life table.
+LARGE_GROUP = 30
+#: This many runs of one workflow, mostly open, may all be slow. Fewer are judged by the pool.
+SMALLEST_BATCH = 3
+#: The age of a run that has not started, or whose start is unknown: before every duration.
+NOT_STARTED = -1.0
 
 
-def constant(value: float, size: int) -> np.ndarray:
-    """An array of one value that takes no memory."""
-    return np.broadcast_to(value, size)
+class Group(NamedTuple):
+    """Some rows of a sample: their positions in it, and their own sample."""
 
-
-def split(codes: np.ndarray) -> list[np.ndarray]:
-    """The positions of each code from 0 to the largest."""
-    order = np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(codes))[:-1])
+    rows: np.ndarray
+    sample: Sample
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """One entry a row in every array."""
+    """Right-censored durations with competing outcomes. Every array has one entry a row."""
 
+    #: Seconds until the event, or NaN.
     duration: np.ndarray
-    code: np.ndarray
-    #: 1 for a success and 0 otherwise; in between for a claim that awaits verification.
-    score: np.ndarray
+    #: How the row leaves the life table: `SUCCEEDED`, `FAILED`, ..., `CENSORED` or `PAST_HOPE`.
+    event: np.ndarray
+    #: 1 for a success and otherwise 0. A claim that awaits verification has its chance of passing.
+    success: np.ndarray
     #: How many runs the row holds, and how many it stands for once sampling is undone.
     count: np.ndarray
     weight: np.ndarray
-    #: When it started, in seconds, or NaN.
+    #: When it started, in seconds since 1970, or NaN.
     start: np.ndarray
+    #: A code shared by the runs of one job, which may fail together.
     cluster: np.ndarray | None = None
-    #: Group codes, from the coarsest grouping to the finest.
-    levels: tuple[np.ndarray, ...] = ()
+    #: Label codes that divide the rows into ever finer groups: workflow, timeout and version.
+    groupings: tuple[np.ndarray, ...] = ()
     #: The largest sampling weight in the whole export, or zero if all weights are alike.
-    heaviest: float = 0.0
+    heaviest_weight: float = 0.0
+
+    def __len__(self) -> int:
+        return len(self.event)
 
     def take(self, rows: np.ndarray) -> Sample:
         """The sample of some rows, by position."""
-
-        def of(values: np.ndarray) -> np.ndarray:
-            return values[rows] if values.strides[0] else values[: len(rows)]
-
-        cluster = None if self.cluster is None else of(self.cluster)
-        duration, code, score, count, weight, start = map(
-            of, (self.duration, self.code, self.score, self.count, self.weight, self.start)
-        )
         return Sample(
-            duration,
-            code,
-            score,
-            count,
-            weight,
-            start,
-            cluster,
-            tuple(map(of, self.levels)),
-            self.heaviest,
+            duration=_take(self.duration, rows),
+            event=_take(self.event, rows),
+            success=_take(self.success, rows),
+            count=_take(self.count, rows),
+            weight=_take(self.weight, rows),
+            start=_take(self.start, rows),
+            cluster=None if self.cluster is None else self.cluster[rows],
+            groupings=tuple(codes[rows] for codes in self.groupings),
+            heaviest_weight=self.heaviest_weight,
         )
 
-    def _group(self, rows: np.ndarray, depth: int) -> Sample:
-        """The sample of a group, with only what its life table needs."""
-        return replace(
-            self, start=constant(np.nan, len(self.code)), cluster=None, levels=self.levels[depth:]
-        ).take(rows)
+    @cached_property
+    def total_count(self) -> float:
+        """The number of runs recorded."""
+        return float(self.count.sum())
 
     @cached_property
-    def open(self) -> np.ndarray:
-        """The positions of the censored rows."""
-        return np.flatnonzero(self.code == CENSORED)
-
-    @cached_property
-    def total(self) -> float:
+    def total_weight(self) -> float:
+        """The number of runs that they stand for."""
         return float(self.weight.sum())
 
     @cached_property
-    def incidence(self) -> Incidence:
-        return Incidence(self.duration, self.code, self.weight)
+    def censored(self) -> np.ndarray:
+        """The positions of the censored rows."""
+        return np.flatnonzero(self.event == CENSORED)
 
     @cached_property
-    def successes(self) -> np.ndarray:
-        """The cumulative incidence of success."""
-        return self.incidence.curve(self.score)
+    def ages(self) -> np.ndarray:
+        """The age of each censored row, or `NOT_STARTED`."""
+        return np.nan_to_num(self.duration[self.censored], nan=NOT_STARTED)
+
+    @property
+    def has_verdict(self) -> np.ndarray:
+        """Which rows succeeded, failed, timed out or were aborted."""
+        return self.event < CENSORED
 
     @cached_property
-    def _ended_later(self) -> np.ndarray:
-        table = self.incidence
-        ended = np.bincount(table.slot, self.count * (self.code < CENSORED), len(table.time) + 1)[
-            :-1
-        ]
-        return np.append(np.cumsum(ended[::-1])[::-1], 0.0)
+    def cluster_count(self) -> int | None:
+        """The number of clusters, or None if there is only one or every run has its own."""
+        if self.cluster is None:
+            return None
+        clusters = len(pd.unique(self.cluster))
+        return clusters if 1 < clusters < self.total_count else None
 
-    def outlasting(self, ages: np.ndarray) -> np.ndarray:
-        """How many ended runs lasted longer than each of `ages`: the evidence on a run of that age."""
-        return self._ended_later[np.searchsorted(self.incidence.time, ages, side="right")]
+    @cached_property
+    def life_table(self) -> LifeTable:
+        """The life table of all the rows, pooled."""
+        return LifeTable(self.duration, self.event, self.weight)
+
+    @property
+    def needs_life_table(self) -> bool:
+        """Whether there are censored rows, and timed endings to judge them by."""
+        return len(self.censored) > 0 and bool(self.life_table.events.any())
+
+    @cached_property
+    def success_incidence(self) -> np.ndarray:
+        """F, the share of runs that have succeeded by each time in the life table."""
+        return self.life_table.incidence(self.success)
+
+    def ended_after(self, ages: np.ndarray | float) -> np.ndarray:
+        """How many runs with a verdict outlasted each of `ages`: the evidence on a run that old."""
+        return self._ended_from_slot[self.life_table.slots_passed(ages)]
+
+    @cached_property
+    def _ended_from_slot(self) -> np.ndarray:
+        ended = self.life_table.sum_by_slot(self.count * self.has_verdict)
+        return np.append(sum_from_here_on(ended), 0.0)
 
     def age_reached_by(self, runs: int) -> float:
-        """The oldest age that `runs` runs have reached, or the youngest if there are not that many."""
-        table, slots = self.incidence, len(self.incidence.time)
-        first = max(slots - runs, 0)
-        oldest = np.flatnonzero((table.slot >= first) & (table.slot < slots))
-        at_risk = np.cumsum(np.bincount(table.slot[oldest] - first, self.count[oldest])[::-1])
-        return (
-            float(table.time[max(slots - 1 - int(np.searchsorted(at_risk, runs)), 0)])
-            if slots
-            else 0.0
-        )
+        """The oldest age that this many runs have reached, or the youngest if there are fewer."""
+        table = self.life_table
+        if not len(table.time):
+            return 0.0
+
+        # Every slot holds a run, so only the last few slots need counting.
+        first = max(len(table.time) - runs, 0)
+        oldest = np.flatnonzero((table.slot >= first) & (table.slot < len(table.time)))
+        at_risk = sum_from_here_on(np.bincount(table.slot[oldest] - first, self.count[oldest]))
+        slots_with_enough = int(np.count_nonzero(at_risk >= runs))
+        return float(table.time[max(first + slots_with_enough - 1, 0)])
 
     @cached_property
-    def tails(self) -> tuple[Tail, Tail]:
-        """The tail read at the oldest age, and at the age that five runs have reached."""
-        timeouts, others = (
-            np.fmax.reduce(self.duration, where=rows, initial=-1.0)
-            for rows in (self.code == TIMED_OUT, self.code < TIMED_OUT)
-        )
-        limit = timeouts if timeouts > others else np.inf
-        oldest, fifth = (
-            tail_at(self.incidence, self.successes, self.age_reached_by(n), limit)
-            for n in (1, ENOUGH_AT_RISK)
-        )
-        return oldest, fifth
+    def tail_readings(self) -> TailReadings:
+        """The tail at the oldest age and at the fifth oldest. Bounds cover both."""
+        last_timeout = largest(self.duration, self.event == TIMED_OUT, NOT_STARTED)
+        last_finish = largest(self.duration, self.event < TIMED_OUT, NOT_STARTED)
+        timeout = last_timeout if last_timeout > last_finish else np.inf
+
+        def reached_by(runs: int) -> Tail:
+            age = self.age_reached_by(runs)
+            return read_tail(self.life_table, self.success_incidence, age, timeout)
+
+        return TailReadings(oldest=reached_by(1), fifth_oldest=reached_by(5))
 
     @cached_property
     def tail(self) -> Tail:
-        """The reading behind the estimate: at the oldest age, unless a few stray rows would decide it."""
-        oldest, fifth = self.tails
-        # Where the oldest run has ended there is no tail to guess, and it takes more to overrule the data.
-        strictness = 1 if oldest.unresolved else 3
-        if oldest.age <= 2 * strictness * fifth.age or not len(self.incidence.time):
-            return oldest
-        strays = self.weight[self.duration > fifth.age].sum() / self.incidence.at_risk[0]
-        return (
-            fifth
-            if fifth.unresolved > strictness * (3 * strays + 10 / self.count.sum())
-            else oldest
-        )
+        """The reading behind our guesses: at the oldest age, unless strays would decide it."""
+        readings = self.tail_readings
+        if not len(self.life_table.time):
+            return readings.oldest
+        stray_weight = self.weight[self.duration > readings.fifth_oldest.age].sum()
+        stray_share = stray_weight / self.life_table.at_risk[0]
+        if strays_would_decide(readings, stray_share, self.total_count):
+            return readings.fifth_oldest
+        return readings.oldest
 
-    def groups(self) -> Iterator[tuple[np.ndarray, Sample]]:
-        """At the first level that divides these rows, each group that has an open run and something to go by."""
-        depth = next((d for d, level in enumerate(self.levels, 1) if (level != level[0]).any()), 0)
-        if not depth or not len(self.open):
+    @property
+    def is_young_batch(self) -> bool:
+        """Whether these are several runs, mostly yet to end, so that silence proves nothing."""
+        return self.total_count >= SMALLEST_BATCH and self.tail.dominant
+
+    def subgroups(self) -> Iterator[Group]:
+        """The groups of the first grouping that divides these rows.
+
+        A group is left out unless it has a censored row to judge, and something to judge it by:
+        a run with a verdict, or enough labelled runs to be a batch.
+        """
+        depth = self._first_dividing_grouping()
+        if depth is None or not len(self.censored):
             return
-        codes, labels = pd.factorize(self.levels[depth - 1])
-        size, ended = (
-            np.bincount(codes, weights) for weights in (self.count, self.code < CENSORED)
-        )
-        wanted = np.zeros(len(labels), bool)
-        wanted[codes[self.open]] = True
-        wanted &= ((size >= A_BATCH) & (labels >= 0)) | (
-            ended > 0
-        )  # a label below zero is a missing one
-        for rows in split(np.where(wanted, np.cumsum(wanted), 0)[codes])[1:]:
-            yield rows, self._group(rows, depth)
+        group, labels = pd.factorize(self.groupings[depth])
+        has_censored = np.bincount(group[self.censored], minlength=len(labels)) > 0
+        has_ended = np.bincount(group, self.has_verdict) > 0
+        is_batch = (np.bincount(group, self.count) >= SMALLEST_BATCH) & (labels >= 0)
+        wanted = has_censored & (has_ended | is_batch)
+
+        # Number the wanted groups from 1, so that all the others are passed over at once.
+        number = np.where(wanted, np.cumsum(wanted), 0)
+        for rows in rows_by_code(number[group])[1:]:
+            yield self._group(rows, self.groupings[depth + 1 :])
 
     @cached_property
-    def top_groups(self) -> list[tuple[np.ndarray, Sample]]:
-        """`groups()`, kept. Finer groups are rebuilt when needed, as keeping them would double the memory."""
-        return list(self.groups())
+    def top_groups(self) -> list[Group]:
+        """`subgroups()`, kept. Finer groups are rebuilt, as keeping them would double memory."""
+        return list(self.subgroups())
 
     @cached_property
-    def strata(self) -> list[tuple[np.ndarray | slice, Sample]]:
-        """The large groups that have open runs, and all other rows together."""
-        large = [
-            (rows, group) for rows, group in self.top_groups if group.count.sum() >= OWN_STRATUM
-        ]
-        if not large:
-            return [(slice(None), self)]
-        left = np.ones(len(self.code), bool)
-        for rows, _ in large:
-            left[rows] = False
-        rest = np.flatnonzero(left)
-        return [*large, *([(rest, self._group(rest, len(self.levels)))] if len(rest) else [])]
+    def strata(self) -> list[Group]:
+        """All the rows, divided into each large top group and one group of the rest."""
+        strata = [group for group in self.top_groups if group.sample.total_count >= LARGE_GROUP]
+        if not strata:
+            return [Group(np.arange(len(self)), self)]
+        left_over = np.ones(len(self), bool)
+        for stratum in strata:
+            left_over[stratum.rows] = False
+        if left_over.any():
+            strata.append(self._group(np.flatnonzero(left_over), groupings=()))
+        return strata
 
     @cached_property
     def mass(self) -> np.ndarray:
-        """The share of all runs that each ended row stands for, once open runs pass theirs on in each stratum."""
-        mass = np.empty(len(self.code))
-        for rows, stratum in self.strata:
-            own = stratum.weight * (stratum.code != CENSORED)
-            if (
-                len(stratum.open) and stratum.incidence.events.any()
-            ):  # a stray stands for itself alone
-                own = np.where(
-                    stratum.duration > stratum.tail.age, own, stratum.incidence.mass * stratum.total
-                )
-            mass[rows] = own / self.total
-        return mass
+        """The share of all runs that each ended row stands for. Weight moves within strata."""
+        weights = [stratum.sample._redistributed_weight() for stratum in self.strata]
+        return self.join_strata(weights) / self.total_weight
 
-    @cached_property
-    def clusters(self) -> int | None:
-        """The number of clusters, if runs are clustered at all."""
-        number = 0 if self.cluster is None else len(pd.unique(self.cluster))
-        return number if 1 < number < self.count.sum() else None
+    def join_strata(self, values: list[np.ndarray]) -> np.ndarray:
+        """One value a row, from an array for each of `strata`."""
+        if len(values) == 1:
+            return values[0]
+        joined = np.empty(len(self))
+        for stratum, its_values in zip(self.strata, values, strict=True):
+            joined[stratum.rows] = its_values
+        return joined
 
-    def variance(self, influence: np.ndarray) -> float:
-        """The variance of an estimate from each row's influence, summed within clusters and then squared."""
-        if self.cluster is None or self.clusters is None:
-            return float((influence * influence / self.count).sum())
-        sums = np.bincount(pd.factorize(self.cluster)[0], influence)
-        return float((sums * sums).sum()) * self.clusters / (self.clusters - 1)
+    def _redistributed_weight(self) -> np.ndarray:
+        """Each ended row's weight with what it inherits. A stray stands for itself alone."""
+        own = self.weight * (self.event != CENSORED)
+        if not self.needs_life_table:
+            return own
+        is_stray = self.duration > self.tail.age
+        return np.where(is_stray, own, self.life_table.mass * self.total_weight)
 
-    def effective_size(self, share: float, influence: np.ndarray, unseen: float = 0.0) -> float:
-        """The number of independent, finished runs that would pin `share` down as well as these do.
+    def _first_dividing_grouping(self) -> int | None:
+        for depth, codes in enumerate(self.groupings):
+            if (codes != codes[0]).any():
+                return depth
+        return None
 
-        Rare outcomes make the jackknife too hopeful: it sees no risk where nothing has failed yet. So the
-        size is held to what the ended runs are worth, unless sampling has made rare outcomes common.
-        `unseen` is any further variance.
-        """
-        variance, squares = (
-            self.variance(influence) + unseen,
-            (self.mass * self.mass / self.count).sum(),
-        )
-        worth = float(self.mass.sum() / squares) if squares else 0.0
-        if self.heaviest:  # the sampler may just have missed one more heavy run
-            variance += (self.heaviest * (1 - share) / self.total) ** 2
-        if variance < 1e-24 or not 0 < share < 1:
-            worth = (
-                min(worth, self.total / self.heaviest) if self.heaviest and share < 0.5 else worth
-            )
-            return min(worth, 1 / self.variance(self.mass)) if self.clusters and worth else worth
-        return min(share * (1 - share) / variance, np.inf if self.heaviest else worth)
+    def _group(self, rows: np.ndarray, groupings: tuple[np.ndarray, ...]) -> Group:
+        """A group with only what its life table needs, which saves copying starts and clusters."""
+        lean = replace(self, start=constant(np.nan, len(self)), cluster=None, groupings=groupings)
+        return Group(rows, lean.take(rows))
 
-    def influence(self, share: float, chance: np.ndarray) -> np.ndarray:
-        """Each row's influence on `share`, the share that will ever succeed, given the censored rows' chances."""
-        influence = np.empty(len(self.code))
-        for rows, stratum in self.strata:
-            if len(stratum.open) and stratum.incidence.events.any():
-                table, tail = stratum.incidence, stratum.tail
-                own = float(table.at(stratum.successes, tail.age)) + tail.successes
-                within = table.influence(stratum.score, own, tail.age) * stratum.total
-                influence[rows] = within + stratum.weight * (own - share)
-            else:
-                influence[rows] = stratum.weight * (stratum.score - share)
-                unjudged = (
-                    np.arange(len(self.code))[rows][stratum.open]
-                    if len(stratum.open)
-                    else stratum.open
-                )
-                influence[unjudged] += (
-                    self.weight[unjudged] * chance[np.searchsorted(self.open, unjudged)]
-                )
-        return influence / self.total
+
+def _take(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`values[rows]`, except that a `constant` array goes on taking no memory."""
+    is_constant = values.strides == (0,)
+    return values[: len(rows)] if is_constant else values[rows]

@@ -1,54 +1,110 @@
-"""What becomes of the runs that outlast everything seen so far. docs/method.md gives the reasoning."""
+"""What becomes of the runs that outlast every age seen.
+
+The life table stops at the oldest age, with some share of runs still going. Calling them dead is
+right when runs hang, and wrong when the export covers only a short window. So we look at how fast
+endings were thinning out, and continue that as a geometric series.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from .incidence import Incidence
+from .life_table import LifeTable
 
+#: The series must converge, so endings are taken to thin by at least a tenth with each doubling.
 SLOWEST_DECAY = 0.9
+#: When asking how soon the tail ends, it is spread over at least this decay.
+FASTEST_DECAY = 0.1
 
 
 @dataclass(frozen=True)
 class Tail:
-    """The probability left unresolved at `age`, as shares of all runs."""
+    """The runs still going at `age`, and their fate. All shares are of all runs."""
 
     age: float
+    #: S(age), the share still going.
     unresolved: float
-    #: How much of it will still end, and how much of it will succeed: our guess, and at most.
-    alive: float
+    #: Our guess at the share that will still end. The rest of the unresolved runs hang for ever.
+    ending: float
+    #: The share that will still succeed: our guess, and at most. At least, it is zero.
     successes: float
-    most: float
+    most_successes: float
     #: What ends in each doubling of age, over what ended in the doubling before.
     decay: float
 
     @property
     def dominant(self) -> bool:
-        """With over half the runs unresolved, a quiet spell is no sign that they are dead."""
+        """Whether most runs are unresolved. A quiet spell is then no sign that they are dead."""
         return self.unresolved > 0.5
 
-    def arrived(self, ages: np.ndarray, by: np.ndarray) -> np.ndarray:
-        """The share of the live tail, for runs now at `ages`, that will have ended by the ages `by`."""
-        since = np.maximum(ages, max(self.age, 1e-9))
-        return 1 - max(self.decay, 0.1) ** np.log2(np.maximum(by / since, 1.0))
+    def share_arriving(self, ages: np.ndarray | float, until: np.ndarray | float) -> np.ndarray:
+        """Of the endings to come for runs now at `ages`, the share that comes by the age `until`.
+
+        It is 1 - decay ** doublings, counting doublings from where the run enters the tail.
+        """
+        entry = np.maximum(ages, max(self.age, 1e-9))
+        doublings = np.log2(np.maximum(until / entry, 1.0))
+        return 1 - max(self.decay, FASTEST_DECAY) ** doublings
 
 
-def tail_at(incidence: Incidence, successes: np.ndarray, age: float, limit: float = np.inf) -> Tail:
-    """Continue the last two doublings of age geometrically. `successes` is the curve of success.
+class TailReadings(NamedTuple):
+    """The tail read twice, so that one stray row cannot decide it."""
 
-    `limit` is a timeout that no run has finished after. Whatever outlived it is not expected to end.
+    #: At the oldest age, and at the age that five runs have reached.
+    oldest: Tail
+    fifth_oldest: Tail
+
+
+def read_tail(
+    table: LifeTable, success_incidence: np.ndarray, age: float, timeout: float = np.inf
+) -> Tail:
+    """The tail past `age`, from the last two doublings of age before it.
+
+    If the shares a and b ended in (age/4, age/2] and (age/2, age], the decay is r = b / a, and
+    b·r + b·r² + ... = b·r / (1 - r) will still end. They succeed as often as b did.
+
+    `timeout` is a limit that no run has finished after. What outlived it is not expected to end.
     """
-    ages = np.array([age / 4, age / 2, age])
-    alive, won = incidence.alive(ages), incidence.at(successes, ages)
-    unresolved, (before, last) = float(alive[2]), -np.diff(alive)
-    decay = min(last / before, SLOWEST_DECAY) if before > 0 else SLOWEST_DECAY
-    ending = min(unresolved, last * decay / (1 - decay)) if age < limit else 0.0
-    most = min(unresolved, last * SLOWEST_DECAY / (1 - SLOWEST_DECAY))
-    success = (won[2] - won[1]) / last if last > 0 else 0.0
+    unresolved = float(table.survival_at(age))
+    going_at_half = float(table.survival_at(age / 2))
+    ended_before = float(table.survival_at(age / 4)) - going_at_half
+    ended_last = going_at_half - unresolved
+    succeeded = float(table.read(success_incidence, age))
+    succeeded_last = succeeded - float(table.read(success_incidence, age / 2))
+
+    decay = SLOWEST_DECAY
+    if ended_before > 0:
+        decay = min(ended_last / ended_before, SLOWEST_DECAY)
+    ending = min(unresolved, _rest_of_series(ended_last, decay)) if age < timeout else 0.0
+    most = min(unresolved, _rest_of_series(ended_last, SLOWEST_DECAY))
+    success_share = min(succeeded_last / ended_last, 1.0) if ended_last > 0 else 0.0
+
+    # While most runs are unresolved, they may all be slow.
     if unresolved > 0.5:
         most = unresolved
-        if won[2] == 0:  # no success has had time to arrive, so the data favour neither end
-            ending, success = unresolved, 0.5
-    return Tail(age, unresolved, ending, ending * min(success, 1.0), most, decay)
+        if succeeded == 0:
+            # No success has had time to arrive, so the data favour neither end.
+            ending = unresolved
+            success_share = 0.5
+    return Tail(age, unresolved, ending, ending * success_share, most, decay)
+
+
+def _rest_of_series(last: float, decay: float) -> float:
+    return last * decay / (1 - decay)
+
+
+def strays_would_decide(readings: TailReadings, stray_share: float, runs: float) -> bool:
+    """Whether the few oldest rows are strays, which should not decide the tail.
+
+    Those rows, a share `stray_share` of all `runs`, inherit the weight of every run unresolved at
+    the fifth-oldest age. They are strays if they are over twice as old as that, and would stand
+    for over three times their own weight plus ten runs. Where the oldest run has ended there is no
+    tail to guess, and overruling the data takes three times as much of both.
+    """
+    strictness = 1 if readings.oldest.unresolved else 3
+    far_older = readings.oldest.age > strictness * 2 * readings.fifth_oldest.age
+    fair_inheritance = 3 * stray_share + 10 / runs
+    return far_older and readings.fifth_oldest.unresolved > strictness * fair_inheritance

@@ -2,295 +2,230 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from ..arguments import check_fraction
-from ..display import text
-from ..display.text import percent, points
 from ..errors import InputError, quoted
+from ..estimation import recency
+from ..estimation.arrays import outline
+from ..estimation.cohort import Cohort
+from ..estimation.equal_age import contrast, pooled_sides, sides_by_workflow
+from ..estimation.grouping import NO_LABEL
 from ..estimation.intervals import ALPHA
-from ..estimation.sample import Sample
 from ..progress import progress
-from ..result import NO_LABEL, Result, jsonable
+from ..result import INTERNAL, Result
 from ..runs import Runs
-from .cohort import Cohort
-from .equal_age import Side, contrast
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .asking import cohort_of, footer_of, groups_of
 
 MARGIN = 0.05
-#: The false-alarm rate of a comparison that nobody asked for.
-UNPROMPTED = 0.01
-#: Such a comparison looks at no more than the latest runs of each side.
-PLENTY = 200_000
-#: The recent cohort is the latest tenth of the starts, within these bounds.
-RECENT = 30, 1000
-#: The largest workflows are held constant one by one, and the rest together.
-MAX_STRATA = 30
-_CHANGES = {
-    "failed": "failures",
-    "timed_out": "timeouts",
-    "aborted": "aborts",
-    "open": "runs with no verdict",
-}
+#: The false-alarm rate of a check that nobody asked for.
+UNASKED_ALPHA = 0.01
+#: A previous version with fewer rows than this is too small a baseline for the newest one.
+SMALLEST_BASELINE = 100
+#: What `by` is called when recent starts are compared with earlier ones.
+BY_START = "cohort"
+
+
+def compare(runs: Runs, by: str | None = None, *, margin: float = MARGIN) -> Comparison:
+    """Whether the last label of a column is worse than the first, in order of first start.
+
+    Groups are compared at equal age, so that a young one is not blamed for its open runs, and with
+    the mix of workflows held constant. All the intervals share a 5% chance of a false alarm.
+
+    Parameters
+    ----------
+    runs : Runs
+        From `read_runs`.
+    by : str, optional
+        A column such as `version`. Without one, the latest starts are compared with earlier ones.
+    margin : float
+        The verdict `no_difference` needs the whole interval to be within this of zero.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> import survivorship as sv
+    >>> sv.compare(sv.read_runs(sv.example("fleet")), by="version").verdict
+    'worse'
+    """
+    check_fraction(margin, "margin")
+    with progress("Comparing"):
+        cohort = cohort_of(runs)
+        runs.need_rows("compare")
+        if by is not None:
+            return comparison_of(cohort, by, groups_of(cohort, by), margin)
+        groups = recency.earlier_and_recent(cohort, recency.recent_sizes(cohort)[0])
+        if groups is None:
+            raise InputError(
+                f"Comparing recent runs with earlier ones needs {2 * recency.FEWEST_RECENT} "
+                "start times. Or give by=."
+            )
+        return comparison_of(cohort, BY_START, groups, margin)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison(Result):
-    """The last label against the first, in the share that has succeeded by the same age."""
+    """The last label against the first, in the share that has succeeded by the same age.
 
-    #: `worse`, `better`, `no_difference` or `too_early`.
+    Attributes
+    ----------
+    verdict : str
+        `worse`, `better`, `no_difference` or `too_early`.
+    difference, low, high : float
+        The label's share minus the baseline's, and its interval.
+    moved : str or None
+        The outcome that took up most of a real difference.
+    label, baseline
+        The last label and the first.
+    age : float
+        The age compared at, or the oldest such age over workflows. NaN if both groups have settled.
+    by : str
+        The column, or `"cohort"` for recent starts against earlier ones.
+    margin : float
+        As given to `compare`.
+    groups : pandas.DataFrame
+        Every label after the first, against the first. See `to_frame`.
+
+    Examples
+    --------
+    >>> import survivorship as sv
+    >>> found = sv.compare(sv.read_runs(sv.example("fleet")), by="version")
+    >>> found.label, found.baseline, found.moved
+    ('v2', 'v1', 'open')
+    """
+
     verdict: str
     difference: float
     low: float
     high: float
-    #: The outcome that took up most of a real difference.
     moved: str | None
-    label: Any
-    baseline: Any
-    #: The age compared at, or the oldest such age over workflows. NaN if both groups have settled.
+    label: Hashable
+    baseline: Hashable
     age: float
     by: str
     margin: float
-    _frame: pd.DataFrame
-    _pair: tuple[Sample, Sample]
-
-    formats = dict.fromkeys(("difference", "low", "high"), points) | {
-        "rate": percent,
-        "baseline_rate": percent,
-        "matched": percent,
-        "age": text.duration,
-        "verdict": lambda verdict: verdict.replace("_", " "),
-    }
-
-    def sentences(self) -> list[str]:
-        last, new, old = self._frame.iloc[-1], text.label(self.label), text.label(self.baseline)
-        if self.by == "cohort":
-            new, old = f"the {new} cohort", f"the {old} one"
-        if np.isnan(self.difference):
-            return [
-                f"Too early to tell: {new} and {old} have no workflow with timed runs in common."
-            ]
-        verdict = {
-            "worse": f"{new} is worse than {old}",
-            "better": f"{new} is better than {old}",
-            "no_difference": f"{new} is within {100 * self.margin:g} points of {old}",
-            "too_early": f"Too early to tell whether {new} differs from {old}",
-        }[self.verdict]
-        if self.by == "cohort":
-            verdict = verdict[0].upper() + verdict[1:]
-        age = "" if np.isnan(self.age) else f" (up to {text.duration(self.age)})"
-        lines = [
-            f"{verdict}: at equal age{age} {percent(last['rate'])} against {percent(last['baseline_rate'])} have "
-            f"succeeded ({points(self.difference)} points, interval {points(self.low)} to {points(self.high)})."
-        ]
-        if self.moved:
-            slow = " They are hanging, or slower." * (
-                self.moved == "open" and self.verdict == "worse"
-            )
-            lines.append(
-                f"What moved most: {'more' if self.verdict == 'worse' else 'fewer'} {_CHANGES[self.moved]}.{slow}"
-            )
-        if last["matched"] < 0.9995:
-            lines.append(
-                f"This rests on the {percent(last['matched'])} of its runs whose workflow is in both groups."
-            )
-        if len(self._frame) > 1:
-            worse, better = (
-                int((self._frame["verdict"] == word).sum()) for word in ("worse", "better")
-            )
-            lines.append(
-                f"Of {len(self._frame):,} groups, {worse:,} did worse than {old} and {better:,} better, "
-                "allowing for so many tests."
-            )
-        return lines
+    groups: pd.DataFrame
+    #: With two groups, the share of each that has succeeded by each age, and its number of runs.
+    curves: dict[Hashable, pd.Series] = field(metadata=INTERNAL)
+    sizes: dict[Hashable, float] = field(metadata=INTERNAL)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for each label after the first, against the first."""
-        return self._frame.copy()
+        """One row for each label after the first.
 
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"groups": jsonable(self._frame)}
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """The share succeeded by each age in the two groups, or every difference if there are more groups."""
-        from ..display import curves, plots
-
-        title = self.sentences()[0].split(": at equal age")[0]
-        if len(self._frame) > 1 or not all(len(sample.incidence.time) for sample in self._pair):
-            return plots.differences(self._frame, self.baseline, title, ax)
-        lines = {
-            f"{text.label(label, 20)} ({sample.count.sum():,.0f} runs)": pd.Series(
-                sample.successes, sample.incidence.time
-            )
-            for label, sample in zip((self.baseline, self.label), self._pair, strict=True)
-        }
-        return curves.racing(lines, title, ax)
+        It has the label's `runs`, its `rate` beside the `baseline_rate`, the attributes from
+        `difference` to `age`, and the share of its runs `matched` with a workflow of the baseline.
+        """
+        return self.groups.copy()
 
 
 def comparison_of(
-    cohort: Cohort,
+    whole: Cohort,
     by: str,
-    groups: dict[Any, Cohort],
+    groups: dict[Hashable, Cohort],
     margin: float = MARGIN,
     *,
     asked: bool = True,
 ) -> Comparison:
     """Each of `groups` after the first, against the first.
 
-    A check that nobody `asked` for has a lower false-alarm rate, and never compares different workflows.
+    A check that nobody `asked` for raises fewer false alarms, and never compares unlike workflows.
     """
     if len(groups) < 2:
         raise InputError(
             f"Comparing needs two or more labels in column {quoted(by)}. Export a longer window."
         )
-    stratum = np.zeros(len(cohort.outcome), int)
-    if cohort.has("workflow") and by != "workflow":
-        codes = cohort.column("workflow").codes + 1
-        stratum = np.argsort(np.argsort(-np.bincount(codes), kind="stable")).clip(max=MAX_STRATA)[
-            codes
-        ]
-    base, *others = (Side(group, stratum[group.rows]) for group in groups.values())
-    notes = []
-    unlabelled = (
-        pd.isna(cohort.column(by))
-        if cohort.has(by) and NO_LABEL not in groups
-        else np.zeros(1, bool)
+    if len(groups) > 2:
+        groups = {label: group for label, group in groups.items() if label != NO_LABEL}
+    notes = [] if NO_LABEL in groups else _unlabelled_notes(whole, by)
+
+    cohorts = list(groups.values())
+    first, *others = (
+        pooled_sides(cohorts) if by == "workflow" else sides_by_workflow(whole, cohorts)
     )
-    if unlabelled.any():
-        runs, live = (
-            cohort.sample.count[rows].sum()
-            for rows in (unlabelled, cohort.open[unlabelled[cohort.open]])
-        )
-        notes.append(f"{runs:,.0f} runs with no {by}, {live:,.0f} of them open, are in no group.")
-    if asked and not any(base.parts.keys() & other.parts.keys() for other in others):
-        base, *others = (
-            Side(group, np.zeros(len(group.outcome), int)) for group in groups.values()
-        )
+    if asked and not any(first.strata.keys() & other.strata.keys() for other in others):
+        first, *others = pooled_sides(cohorts)
         notes.append("These groups share no workflow, so they differ in their work too.")
+
+    alpha = ALPHA if asked else UNASKED_ALPHA
+    bonferroni_alpha = alpha / len(others)
+    contrasts = [contrast(first, other, bonferroni_alpha, margin) for other in others]
     baseline, *labels = groups
-    alpha = ALPHA if asked else UNPROMPTED
-    frame = pd.DataFrame([contrast(base, other, alpha / len(others), margin) for other in others])
-    frame = frame[
-        [
-            "runs",
-            "rate",
-            "baseline_rate",
-            "difference",
-            "low",
-            "high",
-            "verdict",
-            "moved",
-            "age",
-            "matched",
-        ]
-    ]
-    last = frame.iloc[-1]
-    frame.insert(0, by, labels, allow_duplicates=True)
+    table = pd.DataFrame(contrasts)
+    table.insert(0, by, labels, allow_duplicates=True)
+
+    last = contrasts[-1]
+    drawn = groups if len(groups) == 2 else {}
     return Comparison(
-        difference=float(last["difference"]),
-        low=float(last["low"]),
-        high=float(last["high"]),
-        age=float(last["age"]),
-        verdict=last["verdict"],
-        moved=None if pd.isna(last["moved"]) else last["moved"],
+        verdict=last.verdict,
+        difference=last.difference,
+        low=last.low,
+        high=last.high,
+        moved=last.moved,
         label=labels[-1],
         baseline=baseline,
+        age=last.age,
         by=by,
         margin=margin,
-        _frame=frame,
-        _pair=(base.sample, others[-1].sample),
-        **cohort.footer(*notes),
+        groups=table,
+        curves={label: _success_curve(group) for label, group in drawn.items()},
+        sizes={label: group.sample.total_count for label, group in drawn.items()},
+        **footer_of(whole, *notes),
     )
-
-
-def _latest(cohort: Cohort, among: np.ndarray) -> Cohort:
-    rows = np.flatnonzero(among)
-    if len(rows) > PLENTY:
-        start = np.nan_to_num(cohort.sample.start[rows], nan=np.inf)
-        rows = rows[start >= np.partition(start, -PLENTY)[-PLENTY]]
-    return cohort.take(rows)
-
-
-def _recent_sizes(cohort: Cohort) -> list[int]:
-    """A tenth of the starts and, where the bounds leave it different, a thirtieth."""
-    started = np.count_nonzero(~np.isnan(cohort.sample.start))
-    return sorted({int(np.clip(started // part, *RECENT)) for part in (10, 30)}, reverse=True)
-
-
-def _recent_and_earlier(cohort: Cohort, size: int) -> dict[Any, Cohort]:
-    """The latest starts and all before them, or nothing if there are too few for two groups."""
-    start = cohort.sample.start
-    started = start[~np.isnan(start)]
-    if len(started) < 2 * size:
-        return {}
-    cut = np.partition(started, -size)[-size]
-    halves = {"earlier": start < cut, "recent": start >= cut}
-    return {label: _latest(cohort, rows) for label, rows in halves.items() if rows.any()}
 
 
 def recent_against_earlier(cohort: Cohort) -> Comparison | None:
-    """The unprompted check of the latest tenth of the starts and, since that dilutes a fresh fault, thirtieth."""
+    """The unasked check of the latest starts: the first size to show a change, or the largest."""
     checks = []
-    for size in _recent_sizes(cohort):
-        if len(groups := _recent_and_earlier(cohort, size)) == 2:
-            checks.append(comparison_of(cohort, "cohort", groups, asked=False))
-            if checks[-1].verdict in ("worse", "better"):
-                return checks[-1]
+    for size in recency.recent_sizes(cohort):
+        groups = recency.earlier_and_recent(cohort, size)
+        if groups is None:
+            continue
+        check = comparison_of(cohort, BY_START, groups, asked=False)
+        if check.verdict in ("worse", "better"):
+            return check
+        checks.append(check)
     return checks[0] if checks else None
 
 
 def newest_version(cohort: Cohort) -> Comparison | None:
-    """The unprompted check of the newest version: against the one before or, if that says little, all before."""
-    if not cohort.has("version"):
+    """The unasked check of the newest version: against the one before, or else all before it."""
+    versions = recency.first_starts(cohort, cohort.sample.start).index.tolist()
+    if len(versions) < 2:
         return None
-    codes, labels = cohort.column("version").codes, cohort.column("version").categories
-    first = pd.Series(cohort.sample.start).groupby(codes).min().drop(-1, errors="ignore").dropna()
-    if len(first) < 2:
-        return None
-    previous, newest = first.sort_values(kind="stable").index[-2:]
-    baselines = {
-        labels[previous]: codes == previous,
-        "what came before": (codes != newest) & (codes >= 0),
-    }
-    for label, rows in baselines.items():
-        groups = {label: _latest(cohort, rows), labels[newest]: _latest(cohort, codes == newest)}
-        found = comparison_of(cohort, "version", groups, asked=False)
-        if len(first) == 2 or (rows.sum() >= 100 and not np.isnan(found.difference)):
-            break
-    return found
+    *_, previous, newest = versions
+    version = cohort.column("version")
+    newest_runs = recency.latest(cohort, version == newest)
+
+    def against(label: Hashable, rows: np.ndarray) -> Comparison:
+        groups = {label: recency.latest(cohort, rows), newest: newest_runs}
+        return comparison_of(cohort, "version", groups, asked=False)
+
+    check = against(previous, version == previous)
+    says_little = (version == previous).sum() < SMALLEST_BASELINE or np.isnan(check.difference)
+    if says_little and len(versions) > 2:
+        return against("what came before", (version != newest) & ~version.isna())
+    return check
 
 
-def labelled(groups: dict[Any, Cohort]) -> dict[Any, Cohort]:
-    """The groups without that of unlabelled runs, as long as two remain."""
-    return {
-        label: group for label, group in groups.items() if label != NO_LABEL or len(groups) <= 2
-    }
+def _unlabelled_notes(whole: Cohort, by: str) -> list[str]:
+    if not whole.has(by):
+        return []
+    unlabelled = pd.isna(whole.column(by))
+    if not unlabelled.any():
+        return []
+    runs = whole.sample.count[unlabelled].sum()
+    still_open = whole.count_open(unlabelled[whole.open_rows])
+    return [f"{runs:,.0f} runs with no {by}, {still_open:,} of them open, are in no group."]
 
 
-def compare(runs: Runs, by: str | None = None, *, margin: float = MARGIN) -> Comparison:
-    """Whether the last label of a column is worse than the first, in order of first start.
-
-    Groups are compared at equal age, so a young one is not blamed for its open runs, and with the mix of
-    workflows held constant. The intervals share a 5% chance of a false alarm among all groups.
-
-    Args:
-        by: A column such as `version`. Without one, the latest starts are compared with the earlier ones.
-        margin: `no_difference` needs the whole interval to be within this of zero.
-    """
-    check_fraction(margin, "margin")
-    with progress("Comparing"):
-        cohort = Cohort.of(runs)
-        runs.need_rows("compare")
-        if by is not None:
-            return comparison_of(cohort, by, labelled(cohort.groups(by)), margin)
-        if len(groups := _recent_and_earlier(cohort, _recent_sizes(cohort)[0])) < 2:
-            raise InputError(
-                f"Comparing recent runs with earlier ones needs {2 * RECENT[0]} start times. Or give by=."
-            )
-        return comparison_of(cohort, "cohort", groups, margin)
+def _success_curve(group: Cohort) -> pd.Series:
+    incidence = group.sample.success_incidence
+    points = outline(incidence)
+    return pd.Series(incidence[points], index=group.sample.life_table.time[points])

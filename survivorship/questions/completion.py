@@ -2,218 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from ..arguments import check_fraction, parse_seconds
-from ..display import text
+from ..arguments import Length, check_fraction, parse_seconds
 from ..errors import InputError, quoted
-from ..estimation.intervals import wilson
-from ..estimation.sample import SUCCEEDED, Sample
-from ..result import Grouped, Result, jsonable
+from ..estimation.arrays import largest, outline
+from ..estimation.cohort import Cohort
+from ..estimation.durations import Deadlines, Distribution, Durations, durations_of
+from ..estimation.life_table import ENDINGS
+from ..result import INTERNAL, Grouped, Result
 from ..runs import Runs
-from .cohort import Cohort, answer
-from .curves import ENDINGS
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .asking import answer, footer_of
 
 QUANTILES = (0.5, 0.9, 0.95, 0.99)
-
-
-class Lengths:
-    """The durations of the runs that end in one way, in order, with the share of all runs that each carries."""
-
-    def __init__(self, sample: Sample, code: int) -> None:
-        score = sample.score if code == SUCCEEDED else sample.code == code
-        rows = np.flatnonzero((score > 0) & ~np.isnan(sample.duration))
-        self.rows = rows = rows[np.argsort(sample.duration[rows])]
-        self.sample, self.time = sample, sample.duration[rows]
-        seen = float((sample.mass * score).sum())
-        self.mass = sample.mass[rows] * score[rows]
-        self.mass *= seen / (self.mass.sum() or 1)  # untimed runs are spread over the timed ones
-        #: The share of all runs that will end this way after every age seen: our guess, and at most.
-        self.beyond = self.most = 0.0
-        for _, stratum in sample.strata:
-            if len(stratum.open):
-                tail, part = stratum.tail, stratum.total / sample.total
-                late = (
-                    stratum.incidence.mass
-                    * (stratum.code != SUCCEEDED)
-                    * (stratum.duration > tail.age / 2)
-                )
-                mine = late[stratum.code == code].sum() / (late.sum() or 1)
-                self.beyond += part * (
-                    tail.successes if code == SUCCEEDED else (tail.alive - tail.successes) * mine
-                )
-                self.most += part * tail.most * (1.0 if code == SUCCEEDED else mine)
-        self.seen, self._cumulative = seen, np.cumsum(self.mass)
-
-    def reaching(self, level: float, cumulative: np.ndarray | None = None) -> float:
-        """The first duration by which `level` of all runs has ended this way. NaN if that is in the tail."""
-        slot = np.searchsorted(
-            self._cumulative if cumulative is None else cumulative, level * (1 - 1e-9)
-        )
-        return float(self.time[slot]) if slot < len(self.time) else np.nan
-
-    def quantile(self, q: float) -> float:
-        return self.reaching(q * (self.seen + self.beyond))
-
-    def finished_only(self, q: float) -> float:
-        cumulative = np.cumsum(self.sample.weight[self.rows])
-        return self.reaching(q * cumulative[-1], cumulative) if len(cumulative) else np.nan
-
-    def by(self, seconds: float) -> float:
-        """The share of all runs that has ended this way within `seconds`."""
-        return float(self.mass[: np.searchsorted(self.time, seconds, side="right")].sum())
-
-    @cached_property
-    def size(self) -> float:
-        """The number of independent runs that these are worth."""
-        size = self.seen**2 / ((self.mass**2 / self.sample.count[self.rows]).sum() or np.inf)
-        if self.sample.clusters is None or not size:
-            return float(size)
-        influence = np.zeros(len(self.sample.code))
-        early = self.time <= self.reaching(self.seen / 2)
-        half = self.mass[early].sum() / self.seen
-        influence[self.rows] = self.mass * (early - half) / self.seen
-        return float(
-            min(size, half * (1 - half) / variance)
-            if (variance := self.sample.variance(influence)) > 1e-24
-            else size
-        )
-
-    def interval(self, q: float, z: float) -> tuple[float, float]:
-        """Woodruff's interval: that of the share below the quantile, read back through the curve."""
-        error = z * np.sqrt(q * (1 - q) / self.size) if self.size else 1.0
-        low, high = wilson(q, self.size, z)
-        return self.reaching(min(low, q - error) * self.seen), self.reaching(
-            max(high, q + error) * (self.seen + self.most)
-        )
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class CompletionTimes(Result):
-    """Quantiles of duration for each outcome. A quantile beyond every age seen is NaN."""
-
-    _cohort: Cohort
-
-    formats = dict.fromkeys(("seconds", "low", "high", "finished_only"), text.duration) | {
-        "quantile": lambda q: f"p{100 * q:g}",
-        "outcome": lambda name: name.replace("_", " "),
-    }
-    quantity = "Median time to succeed"
-    headline = dict.fromkeys(("median", "p95"), text.duration)
-
-    @cached_property
-    def _lengths(self) -> dict[str, Lengths]:
-        return {}
-
-    def _of(self, outcome: str) -> Lengths:
-        if outcome not in ENDINGS:
-            raise InputError(f"Unknown outcome {quoted(outcome)}. Use {', '.join(ENDINGS)}.")
-        if outcome not in self._lengths:
-            self._lengths[outcome] = Lengths(self._cohort.sample, ENDINGS.index(outcome))
-        return self._lengths[outcome]
-
-    def quantile(self, q: float, outcome: str = "succeeded") -> float:
-        """The seconds within which the share `q` of the runs that will end in `outcome` do so."""
-        return self._of(outcome).quantile(check_fraction(q, "q"))
-
-    def success_within(self, deadline: Any) -> float:
-        """The chance that a new run succeeds within a deadline such as `"30min"`. NaN if the tail decides."""
-        lengths, seconds = self._of("succeeded"), parse_seconds(deadline)
-        untimed = not len(lengths.time) and (lengths.seen or np.isnan(self._cohort.successes[0]))
-        if untimed or (self._cohort.too_early and seconds > self._cohort.sample.tail.age):
-            return np.nan
-        tail = self._cohort.sample.tail if lengths.beyond else None
-        late = (
-            0.0
-            if tail is None
-            else lengths.beyond * tail.arrived(np.zeros(1), np.array([seconds]))[0]
-        )
-        return lengths.by(seconds) + float(late)
-
-    @property
-    def median(self) -> float:
-        return self.quantile(0.5)
-
-    @property
-    def p95(self) -> float:
-        return self.quantile(0.95)
-
-    @cached_property
-    def _frame(self) -> pd.DataFrame:
-        rows = [
-            (
-                outcome,
-                q,
-                lengths.quantile(q),
-                *lengths.interval(q, self._cohort.z),
-                lengths.finished_only(q),
-            )
-            for outcome in ENDINGS
-            if len((lengths := self._of(outcome)).time)
-            for q in QUANTILES
-        ]
-        return pd.DataFrame(
-            rows, columns=["outcome", "quantile", "seconds", "low", "high", "finished_only"]
-        )
-
-    def to_frame(self) -> pd.DataFrame:
-        """Quantiles with 95% intervals, beside what the finished runs alone would give."""
-        return self._frame.copy()
-
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"quantiles": jsonable(self._frame)}
-
-    def sentences(self) -> list[str]:
-        lengths = self._of("succeeded")
-        if not len(lengths.time):
-            return ["No timed run has succeeded, so there is no completion time to give."]
-        median, p95, alone = map(
-            text.duration, (self.median, self.p95, lengths.finished_only(0.95))
-        )
-        longest = text.duration(lengths.time[-1])
-        if np.isnan(self.median):
-            lines = [
-                f"Too early to tell: most successes will take longer than the {longest} seen so far."
-            ]
-        elif np.isnan(self.p95):
-            lines = [
-                f"Half of the runs that succeed take under {median}; the slowest 5% outlast the {longest} seen so far."
-            ]
-        else:
-            lines = [f"Half of the runs that succeed take under {median}, and 95% under {p95}."]
-        if alone != p95 and not self.p95 < 1.05 * lengths.finished_only(0.95):
-            lines.append(
-                f"Finished runs alone would put that 95% mark at {alone}, as slow runs are still open."
-            )
-        return lines
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """The share of eventual successes that is done by each age, beside that of finished runs alone."""
-        from ..display import curves
-
-        lengths = self._of("succeeded")
-        weight = self._cohort.sample.weight[lengths.rows]
-        frame = pd.DataFrame(
-            {
-                "time": lengths.time,
-                "estimate": np.cumsum(lengths.mass) / ((lengths.seen + lengths.beyond) or 1),
-                "finished_only": np.cumsum(weight) / (weight.sum() or 1),
-            }
-        )
-        return curves.completion(frame, self.sentences()[0].rstrip("."), ax)
-
-
-def times_of(cohort: Cohort) -> CompletionTimes:
-    """The completion times of a cohort."""
-    return CompletionTimes(_cohort=cohort, **cohort.footer())
 
 
 def completion_times(
@@ -221,7 +25,164 @@ def completion_times(
 ) -> CompletionTimes | Grouped[CompletionTimes]:
     """How long runs take from their start, among those that will end in each outcome.
 
-    Finished runs alone flatter the answer, because the slow ones are the likeliest to be open. Each open
-    run passes its weight to the runs of its workflow that lasted longer.
+    Finished runs alone flatter the answer, because the slow ones are the likeliest to be open. So
+    each open run passes its weight to the runs of its workflow that lasted longer.
+
+    Parameters
+    ----------
+    runs : Runs
+        From `read_runs`.
+    by : str, optional
+        A column, to answer for each of its labels.
+
+    Returns
+    -------
+    CompletionTimes, or with `by` a Grouped of them
+
+    Examples
+    --------
+    >>> import survivorship as sv
+    >>> times = sv.completion_times(sv.read_runs(sv.example("ledger")))
+    >>> times.quantile(0.5, "timed_out")
+    3600.0
     """
     return answer(runs, by, times_of)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class CompletionTimes(Result):
+    """Quantiles of duration for each outcome. A quantile beyond every age seen is NaN.
+
+    Attributes
+    ----------
+    median, p95 : float
+        The seconds within which half, and 95%, of the runs that will succeed do so.
+    finished_only_p95 : float
+        The p95 that finished runs alone would give.
+    slowest : float
+        The duration of the slowest success so far.
+    quantiles : pandas.DataFrame
+        See `to_frame`.
+
+    Examples
+    --------
+    >>> import survivorship as sv
+    >>> times = sv.completion_times(sv.read_runs(sv.example("ledger")))
+    >>> times.median < times.p95 <= times.slowest
+    True
+    """
+
+    median: float
+    p95: float
+    finished_only_p95: float
+    slowest: float
+    quantiles: pd.DataFrame
+    distributions: dict[str, Distribution] = field(metadata=INTERNAL)
+    deadlines: Deadlines = field(metadata=INTERNAL)
+    #: `time`, and the share of successes done by then: `estimate` and `finished_only`.
+    curves: pd.DataFrame = field(metadata=INTERNAL)
+
+    _summary = ("median", "p95")
+
+    def quantile(self, q: float, outcome: str = "succeeded") -> float:
+        """The duration within which a share of the runs that will end in one way do so.
+
+        Parameters
+        ----------
+        q : float
+            The share, such as 0.95.
+        outcome : str
+            `succeeded`, `failed`, `timed_out` or `aborted`.
+
+        Returns
+        -------
+        float
+            Seconds, or NaN if that is beyond every age seen.
+        """
+        if outcome not in ENDINGS:
+            raise InputError(f"Unknown outcome {quoted(outcome)}. Use {', '.join(ENDINGS)}.")
+        return self.distributions[outcome].quantile(check_fraction(q, "q"))
+
+    def success_within(self, deadline: Length) -> float:
+        """The chance that a new run succeeds within a deadline.
+
+        Parameters
+        ----------
+        deadline : str, float or timedelta
+            Such as `"30min"`, or seconds, from the run's start.
+
+        Returns
+        -------
+        float
+            A share of all runs, or NaN if the tail would decide it.
+
+        Examples
+        --------
+        >>> import survivorship as sv
+        >>> times = sv.completion_times(sv.read_runs(sv.example("ledger")))
+        >>> round(times.success_within("1h"), 2)
+        0.72
+        """
+        return self.deadlines.chance_within(parse_seconds(deadline))
+
+    def to_frame(self) -> pd.DataFrame:
+        """For each `outcome` and `quantile`: `seconds`, `low`, `high` and `finished_only`."""
+        return self.quantiles.copy()
+
+
+def times_of(cohort: Cohort) -> CompletionTimes:
+    """The completion times of a cohort."""
+    successes = cohort.success_durations
+    by_outcome = {"succeeded": successes}
+    for outcome in ENDINGS[1:]:
+        by_outcome[outcome] = durations_of(cohort.sample, ENDINGS.index(outcome))
+    return CompletionTimes(
+        median=successes.estimated.quantile(0.5),
+        p95=successes.estimated.quantile(0.95),
+        finished_only_p95=successes.finished_only.quantile(0.95),
+        slowest=largest(successes.estimated.time),
+        quantiles=_quantiles(by_outcome, cohort.z),
+        distributions={outcome: durations.estimated for outcome, durations in by_outcome.items()},
+        deadlines=_deadlines(cohort),
+        curves=_curves(successes),
+        **footer_of(cohort),
+    )
+
+
+def _quantiles(by_outcome: dict[str, Durations], z: float) -> pd.DataFrame:
+    rows = []
+    for outcome, durations in by_outcome.items():
+        if not len(durations.estimated.time):
+            continue
+        for q in QUANTILES:
+            seconds = durations.estimated.quantile(q)
+            low, high = durations.interval(q, z)
+            rows.append((outcome, q, seconds, low, high, durations.finished_only.quantile(q)))
+    columns = ["outcome", "quantile", "seconds", "low", "high", "finished_only"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _deadlines(cohort: Cohort) -> Deadlines:
+    successes = cohort.success_durations.estimated
+    some_may_succeed = successes.seen > 0 or np.isnan(cohort.estimate.guess)
+    if some_may_succeed and not len(successes.time):
+        known_until = -np.inf
+    elif cohort.too_early:
+        known_until = cohort.sample.tail.age
+    else:
+        known_until = np.inf
+    tail = cohort.sample.tail if successes.unseen else None
+    return Deadlines(successes, tail, known_until)
+
+
+def _curves(successes: Durations) -> pd.DataFrame:
+    estimated = successes.estimated
+    finished = successes.finished_only
+    points = np.union1d(outline(estimated.cumulative), outline(finished.cumulative))
+    return pd.DataFrame(
+        {
+            "time": estimated.time[points],
+            "estimate": estimated.cumulative[points] / estimated.total,
+            "finished_only": finished.cumulative[points] / finished.total,
+        }
+    )

@@ -2,195 +2,137 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from ..arguments import parse_seconds
-from ..display import text
-from ..display.text import counted, number
-from ..estimation.bursts import Bursts
-from ..estimation.chances import PRIOR_RUNS, ages_of, bounded, chances_by
-from ..estimation.incidence import divide
-from ..estimation.intervals import critical
+from ..arguments import Length, parse_seconds
+from ..estimation.cohort import UNVERIFIED, Cohort
+from ..estimation.forecast import Outlook
 from ..progress import progress
-from ..result import Grouped, Result
+from ..result import INTERNAL, Grouped, Result
 from ..runs import Runs
-from .cohort import Cohort, each
-from .completion import times_of
-from .open_runs import queue_clock
+from .asking import answer_each, cohort_of, footer_of, groups_of
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+#: The timeline's horizons as parts of its length, closer together where it rises fastest.
+_TIMELINE = np.linspace(0, 1, 9) ** 2
+_AN_HOUR = 3600.0
 
 
-class Outlook:
-    """What the whole export says about its open runs, which the forecast of any group then sums."""
+def forecast(
+    runs: Runs, within: Length | None = None, by: str | None = None
+) -> Forecast | Grouped[Forecast]:
+    """How many of the open runs will succeed.
 
-    def __init__(self, whole: Cohort) -> None:
-        whole.runs.need_rows("forecast")
-        self.whole, self._within = whole, {np.inf: whole.chance}
-        self._live = whole.live
+    The interval is about these runs, not about the process. It allows for luck, for how little
+    history each chance rests on, for the unseen tail, and for runs that fail in bursts. Withdrawn
+    and unseen runs are no longer going, and are left out.
 
-    @cached_property
-    def _bursts(self) -> Bursts:
-        return Bursts(self.whole.sample, self.whole.values())
+    Parameters
+    ----------
+    runs : Runs
+        From `read_runs`.
+    within : str, float or timedelta, optional
+        A time after `as_of`, such as `"30min"`. By default, ever.
+    by : str, optional
+        A column, to answer for each of its labels.
 
-    @cached_property
-    def _wait(self) -> np.ndarray:
-        return np.nan_to_num(queue_clock(self.whole)[1])[self._live]
+    Returns
+    -------
+    Forecast, or with `by` a Grouped of them
 
-    @cached_property
-    def _evidence(self) -> np.ndarray:
-        evidence = np.full(len(self._live), np.inf)
-        if self._live.any():
-            evidence[self._live] = self.whole.sample.outlasting(ages_of(self.whole.sample))
-        count, weight = self.whole.sample.count, self.whole.sample.weight
-        worth = (
-            weight.sum() ** 2 / (weight**2 / count).sum() / count.sum()
-        )  # of a run, where weights differ
-        return evidence * worth + PRIOR_RUNS
-
-    def prepare(self, horizons: list[float]) -> None:
-        """Work out each open run's chance of success within each of some horizons, in one pass."""
-        if not (new := [within for within in horizons if within not in self._within]):
-            return
-        sample, chance = self.whole.sample, np.tile(self.whole.chance, (len(new), 1, 1))
-        chance[:, ~self._live, :2] = 0.0  # nothing says when a claim will be verified
-        if self._live.any() and not np.isnan(chance).any():
-            ages, ahead = ages_of(sample), np.array([np.inf, *new])[:, None]
-            ever, *soon = chances_by(
-                sample, ages, np.where(ages < 0, ahead - self._wait, ages + ahead).clip(min=ages)
-            )
-            part = divide(np.array(soon), ever).clip(0, 1)
-            part[:, ever[:, 2] == 0, 2] = ahead[1:] > 0
-            chance[:, self._live] *= part
-        self._within.update(zip(new, bounded(chance), strict=True))
-
-    def predict(self, cohort: Cohort, within: float) -> tuple[float, float, float]:
-        """The expected successes among a cohort's open runs, and a 95% prediction interval."""
-        rows = cohort.places(cohort.open[cohort.followed])
-        mine = np.searchsorted(self.whole.open, rows)
-        self.prepare([within])
-        chance, weight, count = (
-            self._within[within][mine],
-            self.whole.sample.weight[rows],
-            self.whole.sample.count[rows],
-        )
-        expected, least, most = weight @ chance
-        if np.isnan(expected) or not len(rows):
-            return float(expected), 0.0, float(weight.sum())
-        # A chance of 0 or 1 that rests on few runs is not a certainty, unless the run is past hope.
-        evidence = self._evidence[mine]
-        p = np.where(
-            chance[:, 2] > 0,
-            (chance[:, 0] * evidence.clip(max=1e9) + 0.5) / (evidence.clip(max=1e9) + 1),
-            0.0,
-        )
-        spread = np.sqrt(p * (1 - p)) * weight / count
-        variance = count @ spread**2 + (count @ (spread / np.sqrt(evidence))) ** 2
-        if self._bursts.correlation:
-            variance += self._bursts.covariance(rows, spread)
-        error = critical() * np.sqrt(variance)
-        possible = weight @ (chance[:, 2] > 0)
-        low, high = (
-            max(np.floor(least - error + 0.5), 0.0),
-            min(np.ceil(most + error - 0.5), possible),
-        )
-        return (
-            float(expected),
-            float(min(low, np.floor(expected + 1e-9))),
-            float(max(high, min(np.ceil(expected), possible))),
-        )
+    Examples
+    --------
+    >>> import survivorship as sv
+    >>> fleet = sv.read_runs(sv.example("fleet"))
+    >>> sv.forecast(fleet, within="5min").expected < sv.forecast(fleet).expected
+    True
+    """
+    horizon = parse_horizon(within)
+    with progress("Forecasting"):
+        whole = cohort_of(runs)
+        outlook = outlook_of(whole, horizon)
+        if by is None:
+            return forecast_of(whole, outlook, horizon)
+        groups = groups_of(whole, by)
+        return answer_each(whole, by, groups, lambda group: forecast_of(group, outlook, horizon))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Forecast(Result):
-    """Successes among the open runs of this export, with a 95% prediction interval."""
+    """Successes among the open runs of this export.
+
+    Attributes
+    ----------
+    expected, low, high : float
+        The number of successes, and its 95% prediction interval.
+    open : float
+        The number of open runs, once sampling is undone.
+    within : float
+        The horizon in seconds, or infinity for "ever".
+    unverified : int
+        How many of the open runs have ended, and only await verification.
+    sampled : bool
+        Whether the runs recorded stand for others.
+
+    Examples
+    --------
+    >>> import survivorship as sv
+    >>> found = sv.forecast(sv.read_runs(sv.example("ledger")))
+    >>> found.expected, found.open
+    (0.0, 2.0)
+    """
 
     expected: float
     low: float
     high: float
     open: float
-    #: The horizon in seconds, or infinity for "ever".
     within: float
-    _outlook: Outlook
-    _cohort: Cohort
+    unverified: int
+    sampled: bool
+    #: The columns of `to_frame`, at horizons from zero to infinity.
+    timeline: pd.DataFrame = field(metadata=INTERNAL)
 
-    formats = {"within": lambda seconds: "ever" if np.isinf(seconds) else text.duration(seconds)}
-    quantity = "Open runs that will succeed"
-    headline = dict.fromkeys(("expected", "low", "high", "open"), number)
-
-    def sentences(self) -> list[str]:
-        if not self.open:
-            return ["No run is open, so there is nothing to forecast."]
-        runs = counted(self.open, "open run") + " that the sample stands for" * (
-            self._cohort.sampling_rate != 1
-        )
-        if np.isnan(self.expected):
-            return [f"No timed run has ended, so any of the {runs} may succeed."]
-        when = "" if np.isinf(self.within) else f" within {text.duration(self.within)}"
-        claims = self._cohort.column("phase", self._cohort.open) == "unverified"
-        return [
-            f"About {number(round(self.expected, 1))} of the {runs} will succeed{when} "
-            f"(95% prediction interval {number(self.low)} to {number(self.high)})."
-        ] + ["Some only await verification, and nothing says when that will come."] * bool(
-            claims.any()
-        )
-
-    def _at(self, horizons: list[float]) -> pd.DataFrame:
-        self._outlook.prepare(horizons)
-        rows = [(within, *self._outlook.predict(self._cohort, within)) for within in horizons]
-        return pd.DataFrame(rows, columns=["within", "expected", "low", "high"])
+    _summary = ("expected", "low", "high", "open")
 
     def to_frame(self) -> pd.DataFrame:
-        """The forecast within the horizon, if one was given, and in all."""
-        return self._at(sorted({self.within, np.inf}))
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """The successes expected as time goes on."""
-        from ..display import plots
-
-        far = (
-            self.within
-            if 0 < self.within < np.inf
-            else np.fmax(times_of(self._cohort).p95, 0) or 3600.0
-        )
-        frame, in_the_end = (
-            self._at(list(far * np.linspace(0, 1, 9) ** 2)),
-            self._at([np.inf])["expected"][0],
-        )
-        return plots.forecast(frame, in_the_end, self.sentences()[0].split(" (")[0], ax)
+        """`expected`, `low` and `high`: `within` the horizon if one was given, and in all."""
+        asked = self.timeline["within"].isin([self.within, np.inf])
+        return self.timeline[asked].reset_index(drop=True)
 
 
-def forecast_of(cohort: Cohort, outlook: Outlook, within: float) -> Forecast:
+def parse_horizon(within: Length | None) -> float:
+    """A `within` argument in seconds."""
+    return np.inf if within is None else parse_seconds(within)
+
+
+def outlook_of(whole: Cohort, horizon: float) -> Outlook:
+    """An export's outlook, on a timeline up to the horizon or else the p95 of successes."""
+    whole.runs.need_rows("forecast")
+    if 0 < horizon < np.inf:
+        length = horizon
+    else:
+        p95 = whole.success_durations.estimated.quantile(0.95)
+        length = p95 if p95 > 0 else _AN_HOUR
+    return Outlook(whole, (length * _TIMELINE).tolist())
+
+
+def forecast_of(cohort: Cohort, outlook: Outlook, horizon: float) -> Forecast:
     """The forecast for one cohort of the export that `outlook` describes."""
-    expected, low, high = outlook.predict(cohort, within)
-    return Forecast(
-        expected=expected,
-        low=low,
-        high=high,
-        open=float(cohort.sample.weight[cohort.open[cohort.followed]].sum()),
-        within=within,
-        _outlook=outlook,
-        _cohort=cohort,
-        **cohort.footer(),
+    predictions = outlook.predict(cohort)
+    timeline = pd.DataFrame(
+        [(seconds, *prediction) for seconds, prediction in predictions.items()],
+        columns=["within", "expected", "low", "high"],
     )
-
-
-def forecast(runs: Runs, within: Any = None, by: str | None = None) -> Forecast | Grouped[Forecast]:
-    """How many of the open runs will succeed: ever, or `within` a time such as `"30min"` from `as_of`.
-
-    The interval is about these runs, not about the process. It allows for luck, for how little history
-    each chance rests on, for the unseen tail, and for runs that fail in bursts.
-    """
-    horizon = np.inf if within is None else parse_seconds(within)
-    with progress("Forecasting"):
-        whole = Cohort.of(runs)
-        outlook = Outlook(whole)
-        if by is None:
-            return forecast_of(whole, outlook, horizon)
-        return each(whole, by, whole.groups(by), lambda group: forecast_of(group, outlook, horizon))
+    return Forecast(
+        expected=predictions[horizon].expected,
+        low=predictions[horizon].low,
+        high=predictions[horizon].high,
+        open=float(cohort.sample.weight[cohort.open_rows[cohort.is_followed]].sum()),
+        within=horizon,
+        unverified=cohort.count_open(cohort.phase == UNVERIFIED),
+        sampled=cohort.is_sampled,
+        timeline=timeline,
+        **footer_of(cohort),
+    )

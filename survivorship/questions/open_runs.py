@@ -2,165 +2,134 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..display import text
-from ..display.text import counted
-from ..estimation.chances import ages_of, time_left
-from ..estimation.incidence import CENSORED
-from ..estimation.sample import SUCCEEDED, Sample
-from ..result import Grouped, Result, jsonable
-from ..runs import OPEN, Runs
-from .cohort import QUEUED, Cohort, answer, seconds
-from .rate import GATE
+from ..estimation.arrays import largest
+from ..estimation.cohort import QUEUED, Cohort
+from ..estimation.counting import past_the_age_gate
+from ..estimation.life_table import SUCCEEDED
+from ..estimation.waiting import Queue, queue_of, time_left
+from ..result import Grouped, Result
+from ..runs import Runs
+from .asking import answer, footer_of
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+#: `to_dict` lists no more than this many runs, so that a report stays small.
 LISTED = 1000
-
-
-def queue_clock(cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:
-    """For each open run that is queued, how long it has waited and how much longer it is expected to."""
-    waited, left = np.full((2, len(cohort.open)), np.nan)
-    queued = cohort.column("phase", cohort.open).codes == QUEUED
-    if not queued.any() or not cohort.has("created_at") or cohort.runs.as_of is None:
-        return waited, left
-    sample, created = cohort.sample, seconds(cohort.column("created_at"))
-    wait = (np.fmin(sample.start, seconds(cohort.column("ended_at"))) - created).clip(0)
-    waited[queued] = wait[cohort.open[queued]] = (
-        cohort.runs.as_of.timestamp() - created[cohort.open[queued]]
-    )
-    code = np.zeros(len(wait), np.int8)
-    code[cohort.open[queued]] = CENSORED
-    queue = Sample(wait, code, sample.score, sample.count, sample.weight, created)
-    left[queued] = time_left(queue, ages_of(queue))
-    return waited, left
-
-
-def _usual(cohort: Cohort) -> np.ndarray:
-    """For each run, the mean duration of the ended runs of its workflow, or of all if it has none."""
-    sample = cohort.sample
-    timed = sample.weight * ((cohort.outcome != OPEN) & ~np.isnan(sample.duration))
-    seconds = np.nan_to_num(sample.duration) * timed
-    group = (
-        cohort.column("workflow").codes + 1 if cohort.has("workflow") else np.zeros(len(timed), int)
-    )
-    total, runs = np.bincount(group, seconds), np.bincount(group, timed)
-    overall = seconds.sum() / timed.sum() if timed.any() else np.nan
-    return np.divide(total, runs, out=np.full(len(runs), overall), where=runs > 0)[group]
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class OpenRuns(Result):
-    """Every open run, worst first."""
-
-    open: int
-    stuck: int
-    queued: int
-    #: How many open runs are past three times their workflow's mean, and how many past successes were too.
-    flagged_by_3x: int
-    healthy_flagged_by_3x: int
-    _cohort: Cohort
-    _past: np.ndarray
-
-    formats = dict.fromkeys(("age", "time_left", "waited"), text.duration) | {
-        "p_success": text.percent
-    }
-    quantity = "Stuck runs"
-    headline = dict.fromkeys(("stuck", "open", "queued", "flagged_by_3x"), text.number)
-
-    @cached_property
-    def _frame(self) -> pd.DataFrame:
-        cohort, sample, rows = self._cohort, self._cohort.sample, self._cohort.open
-        waited, wait_left = queue_clock(cohort)
-        left = np.full(len(rows), np.nan)
-        if len(sample.open):
-            left[cohort.live] = time_left(sample, ages_of(sample))
-        frame = pd.DataFrame(
-            {
-                "run_id": pd.Series(cohort.ids(rows), dtype=object),
-                "age": np.asarray(cohort.column("duration", rows)),
-                "p_success": cohort.chance[:, 0],
-                "stuck": cohort.stuck,
-                "time_left": np.where(cohort.stuck, np.nan, left + np.nan_to_num(wait_left)),
-                "past_3x": self._past,
-                "phase": cohort.column("phase", rows),
-            }
-        )
-        if self.queued:
-            frame["waited"] = waited
-        for name in filter(cohort.has, ("workflow", "count", "weight")):
-            frame[name] = cohort.column(name, rows)
-        frame = frame[cohort.followed]
-        order = ["stuck", "p_success", "age", "run_id"]
-        return frame.sort_values(order, ascending=[False, True, False, True], ignore_index=True)
-
-    def to_frame(self) -> pd.DataFrame:
-        """`run_id`, `age`, `p_success`, `stuck`, `time_left` (if it ends), `past_3x`, `phase` and, queued, `waited`."""
-        return self._frame.copy()
-
-    def to_dict(self) -> dict[str, Any]:
-        """The counts, and the worst thousand runs."""
-        return super().to_dict() | {"runs": jsonable(self._frame.head(LISTED))}
-
-    def sentences(self) -> list[str]:
-        if not self.open:
-            return ["No run is open."]
-        lines = [
-            f"{self.stuck:,} of {counted(self.open, 'open run')} {'is' if self.stuck == 1 else 'are'} stuck."
-        ]
-        if self.queued:
-            longest = np.fmax.reduce(self._frame["waited"].to_numpy())
-            wait = (
-                ""
-                if np.isnan(longest)
-                else f"; the longest wait so far is {text.duration(longest)}"
-            )
-            lines.append(
-                f"{counted(self.queued, 'run')} {'has' if self.queued == 1 else 'have'} yet to start{wait}."
-            )
-        if self.flagged_by_3x or self.healthy_flagged_by_3x:
-            lines.append(
-                f"The rule of {GATE} times the mean duration flags {self.flagged_by_3x:,} now, and in this history "
-                f"would have flagged {counted(self.healthy_flagged_by_3x, 'run')} that went on to succeed."
-            )
-        return lines
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Each open run's chance against its age."""
-        from ..display import plots
-
-        return plots.chances(self._frame, self.sentences()[0].rstrip("."), ax)
-
-
-def open_runs_of(cohort: Cohort) -> OpenRuns:
-    """The open runs of a cohort."""
-    cohort.runs.need_rows("open_runs")
-    count = cohort.sample.count
-    past = np.asarray(cohort.column("duration")) > GATE * _usual(cohort)
-    waiting = count[cohort.open] * cohort.followed
-    return OpenRuns(
-        open=round(waiting.sum()),
-        stuck=round(waiting @ cohort.stuck),
-        queued=round(waiting @ (cohort.column("phase", cohort.open).codes == QUEUED)),
-        flagged_by_3x=round(waiting @ past[cohort.open]),
-        healthy_flagged_by_3x=round(count[past & (cohort.outcome == SUCCEEDED)].sum()),
-        _cohort=cohort,
-        _past=past[cohort.open],
-        **cohort.footer(),
-    )
 
 
 def open_runs(runs: Runs, by: str | None = None) -> OpenRuns | Grouped[OpenRuns]:
     """Each open run's age, chance of success and expected time left, and whether it is stuck.
 
-    A run is stuck when it is open past twice its timeout, or is older than every ended run with a chance
-    below 1%. It may have succeeded and lost its end record: it has no verdict, which is not a failure.
+    A run is stuck when it is open past twice its timeout, or is older than every ended run with a
+    chance below 1%. It may have succeeded and lost its end record: it has no verdict, which is not
+    a failure. Withdrawn and unseen runs are no longer going, and are left out.
+
+    Parameters
+    ----------
+    runs : Runs
+        From `read_runs`.
+    by : str, optional
+        A column, to answer for each of its labels.
+
+    Returns
+    -------
+    OpenRuns, or with `by` a Grouped of them
+
+    Examples
+    --------
+    >>> import survivorship as sv
+    >>> sv.open_runs(sv.read_runs(sv.example("ledger"))).stuck
+    2
     """
     return answer(runs, by, open_runs_of)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class OpenRuns(Result):
+    """Every open run, worst first.
+
+    Attributes
+    ----------
+    open, stuck, queued : int
+        How many runs are open, and how many of those are stuck or have yet to start.
+    longest_wait : float
+        The seconds that the oldest queued run has waited.
+    flagged_by_3x : int
+        How many open runs are past three times their workflow's mean duration.
+    healthy_flagged_by_3x : int
+        How many runs went past that too, and then succeeded.
+    runs : pandas.DataFrame
+        See `to_frame`.
+
+    Examples
+    --------
+    >>> import survivorship as sv
+    >>> sv.open_runs(sv.read_runs(sv.example("ledger"))).runs["p_success"].tolist()
+    [0.0, 0.0]
+    """
+
+    open: int
+    stuck: int
+    queued: int
+    longest_wait: float
+    flagged_by_3x: int
+    healthy_flagged_by_3x: int
+    runs: pd.DataFrame
+
+    _summary = ("stuck", "open", "queued", "flagged_by_3x")
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a run.
+
+        It has `run_id`, `age`, `p_success`, `stuck`, `time_left` (if it ends), `past_3x`, `phase`
+        and, where some are queued, `waited`.
+        """
+        return self.runs.copy()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The counts, and the worst thousand runs."""
+        return Result.to_dict(replace(self, runs=self.runs.head(LISTED)))
+
+
+def open_runs_of(cohort: Cohort) -> OpenRuns:
+    """The open runs of a cohort."""
+    cohort.runs.need_rows("open_runs")
+    past_3x = past_the_age_gate(cohort)
+    queue = queue_of(cohort)
+    healthy_flagged = cohort.sample.count[past_3x & (cohort.outcome == SUCCEEDED)].sum()
+    return OpenRuns(
+        open=cohort.count_open(cohort.is_followed),
+        stuck=cohort.count_open(cohort.stuck),
+        queued=cohort.count_open(cohort.phase == QUEUED),
+        longest_wait=largest(queue.waited),
+        flagged_by_3x=cohort.count_open(past_3x[cohort.open_rows] & cohort.is_followed),
+        healthy_flagged_by_3x=round(healthy_flagged),
+        runs=_worst_first(cohort, queue, past_3x),
+        **footer_of(cohort),
+    )
+
+
+def _worst_first(cohort: Cohort, queue: Queue, past_3x: np.ndarray) -> pd.DataFrame:
+    rows = cohort.open_rows
+    columns = {
+        "run_id": pd.Series(cohort.ids(rows), dtype=object),
+        "age": np.asarray(cohort.column("duration", rows)),
+        "p_success": cohort.chances.guess,
+        "stuck": cohort.stuck,
+        "time_left": time_left(cohort, queue),
+        "past_3x": past_3x[rows],
+        "phase": cohort.column("phase", rows),
+    }
+    if (cohort.phase == QUEUED).any():
+        columns["waited"] = queue.waited
+    for name in ("workflow", "count", "weight"):
+        if cohort.has(name):
+            columns[name] = cohort.column(name, rows)
+
+    ascending = {"stuck": False, "p_success": True, "age": False, "run_id": True}
+    table = pd.DataFrame(columns)[cohort.is_followed]
+    return table.sort_values(list(ascending), ascending=list(ascending.values()), ignore_index=True)

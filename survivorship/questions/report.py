@@ -1,271 +1,42 @@
-"""Every question that an export can answer, in the order of the decisions they serve."""
+"""Every question that an export can answer."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ..arguments import check_fraction, parse_seconds
-from ..display import text
-from ..estimation.sample import SUCCEEDED
+from ..arguments import Length, check_fraction
+from ..estimation.cohort import Cohort
+from ..estimation.jobs import attempts_are_unlinked
+from ..estimation.life_table import SUCCEEDED
+from ..estimation.limits import present_limit
 from ..progress import progress
-from ..result import Grouped, Result, jsonable, without_footer
+from ..result import INTERNAL, Grouped, Result, jsonable
 from ..runs import OPEN, Runs
-from .backtest import backtest_of
-from .cohort import Cohort, each
-from .compare import Comparison, comparison_of, labelled, newest_version
-from .completion import times_of
+from .asking import answer_each, cohort_of, footer_of, groups_of
+from .backtest import Backtest, backtest_of
+from .compare import comparison_of, newest_version
+from .completion import CompletionTimes, times_of
 from .failures import Failures, failures_of
-from .forecast import Outlook, forecast_of
+from .forecast import forecast_of, outlook_of, parse_horizon
 from .open_runs import open_runs_of
-from .rate import DRIFT, SuccessRate, rate_of
-from .retries import retries_of, unlinked
-from .timeouts import timeouts_of
-from .trend import trend_of
+from .rate import SuccessRate, rate_of
+from .retries import Retries, retries_of
+from .timeouts import Timeouts, timeouts_of
+from .trend import Trend, trend_of
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from ..display.answers.report import ReportView
 
-LISTED = 20
-_SECTIONS = {
-    "Every way of counting": ("success_rate", "by"),
-    "What is stuck": ("open_runs", "forecast"),
-    "What got worse": ("newest_version", "compare", "recent", "trend"),
-    "Why runs fail": ("failures", "retries"),
-    "How long runs take": ("completion_times", "timeouts"),
-    "How the methods did on this history": ("backtest",),
-}
-#: The rows of its table that each answer shows as text.
-_TEXT_ROWS = {"success_rate": 7, "by": LISTED, "open_runs": 5, "failures": 6, "completion_times": 4}
-_ASSUMED = (
-    "Open runs will behave as earlier runs of their age did.",
-    "A run that never wrote a row is not counted, and a status is taken on trust unless it was verified.",
-)
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Report(Result):
-    """The answers by name, without those that have no data."""
-
-    rate: SuccessRate
-    answers: dict[str, Result]
-    _cohort: Cohort
-
-    @property
-    def alarms(self) -> list[str]:
-        """A newest version or a recent cohort that is worse."""
-        found = [self.answers.get(name) for name in ("newest_version", "recent")]
-        worse = [
-            check for check in found if isinstance(check, Comparison) and check.verdict == "worse"
-        ]
-        return ["Warning: " + " ".join(check.sentences()[:2]) for check in worse]
-
-    def _sections(self) -> Iterator[tuple[str, dict[str, Result]]]:
-        for title, names in _SECTIONS.items():
-            found = {id(self.answers[name]): name for name in names if name in self.answers}
-            if found:
-                yield title, {name: self.answers[name] for name in found.values()}
-
-    def sentences(self) -> list[str]:
-        first, *rest = self.rate.sentences()
-        said = self.rate.recent is not None and self.rate.recent.verdict == "worse"  # by an alarm
-        return [
-            first,
-            *self.alarms,
-            *(line for line in rest if not (said and line.startswith(DRIFT))),
-        ]
-
-    def to_frame(self) -> pd.DataFrame:
-        """The finding of each answer."""
-        findings = [(name, answer.sentences()[0]) for name, answer in self.answers.items()]
-        return pd.DataFrame(findings, columns=["question", "finding"])
-
-    def cells(self, rows: int = LISTED) -> pd.DataFrame:
-        return self.to_frame().map(text.printable)
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        return self.rate.plot(ax)
-
-    def to_dict(self) -> dict[str, Any]:
-        top = {
-            "as_of": self.as_of,
-            "notes": self.notes,
-            "counts": self.rate.counts,
-            "alarms": self.alarms,
-        }
-        return jsonable(top) | {
-            name: without_footer(answer) for name, answer in self.answers.items()
-        }
-
-    def __repr__(self) -> str:
-        lines = self.sentences()
-        for title, answers in self._sections():
-            lines += ["", title, "-" * len(title)]
-            for name, answer in answers.items():
-                if name == "by":
-                    lines.append("")
-                elif name != "success_rate":  # whose sentences open the report
-                    lines += answer.sentences()
-                if name in _TEXT_ROWS and len(cells := answer.cells(_TEXT_ROWS[name])):
-                    lines += [f"  {row}" for row in text.table(cells).split("\n")]
-                    if name != "completion_times" and (more := len(answer.to_frame()) - len(cells)):
-                        lines.append(f"  and {more:,} more")
-        return "\n".join(map(text.printable, [*lines, "", *self.footer()]))
-
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The report as one page that makes no network request, also written to `path` if one is given."""
-        from ..display import page
-
-        with progress("Drawing the report"):
-            first, *details = (line for line in self.sentences() if line not in self.alarms)
-            html = page.render(
-                answer=first,
-                as_of=self.as_of and text.moment(self.as_of),
-                cards=self._cards(),
-                alarms=self.alarms,
-                details=details,
-                sections=[
-                    {
-                        "title": title,
-                        "parts": [self._part(name, answer) for name, answer in answers.items()],
-                    }
-                    for title, answers in self._sections()
-                ],
-                assumed=[*self.notes, *_ASSUMED],
-            )
-        if path is not None:
-            page.save(html, path)
-        return html
-
-    def _marks(self, estimated: bool) -> list[str]:
-        return ["estimated"] * (estimated and len(self._cohort.open) > 0) + ["sampled"] * (
-            self.rate.sampling_rate != 1
-        )
-
-    def _cards(self) -> list[dict[str, Any]]:
-        rate, weights = self.rate, self._cohort.weights
-        won = f"{weights[SUCCEEDED]:,.0f} of the"
-        cards = [
-            (
-                "Will succeed",
-                rate.estimate,
-                f"95% interval {text.percent(rate.low)} to {text.percent(rate.high)}",
-            ),
-            ("Naive", rate.naive, f"{won} {weights[:2].sum():,.0f} that succeeded or failed"),
-            ("Terminal", rate.terminal, f"{won} {weights[:OPEN].sum():,.0f} that ended"),
-            (
-                "Started",
-                rate.started,
-                f"{won} {weights.sum() + rate.unrecorded:,.0f} runs, open ones included",
-            ),
-        ]
-        return [
-            {
-                "name": name,
-                "value": "Too early" if rate.too_early and not i else text.percent(value),
-                "detail": detail,
-                "marks": self._marks(not i),
-            }
-            for i, (name, value, detail) in enumerate(cards)
-            if not np.isnan(value)
-        ]
-
-    def _part(self, name: str, answer: Result) -> dict[str, Any]:
-        from ..display import page
-
-        lines, tables = answer.sentences(), {"The figures": answer.cells(LISTED)}
-        if name == "success_rate":
-            lines = ["The rates differ only in which runs they count."]
-        elif name == "by" and isinstance(answer, Grouped):
-            lines = [f"The estimate for each {text.label(answer.by)}."]
-        elif name == "open_runs":
-            tables = {f"The worst open runs, up to {LISTED}": answer.cells(LISTED)}
-        elif isinstance(answer, Failures):
-            states = text.formatted(answer.end_states.head(LISTED), answer.formats)
-            tables = {
-                "Causes, with example runs": answer.cells(LISTED),
-                "End states, with example runs": states,
-            }
-        sample, outcome = self._cohort.sample, self._cohort.outcome
-        if name == "completion_times" and not self._cohort.runs.summarised:
-            tables["The slowest successes"] = self._examples(outcome == SUCCEEDED, sample.duration)
-        if name == "trend":
-            tables["The latest runs that did not succeed"] = self._examples(
-                (outcome != SUCCEEDED) & (outcome != OPEN), sample.start
-            )
-        quiet = (
-            isinstance(answer, Comparison)
-            and name == "recent"
-            and answer.verdict not in ("worse", "better")
-        )
-        return {
-            "lines": lines,
-            "marks": self._marks(name != "backtest"),
-            "tables": tables,
-            "image": None if quiet else page.image(answer.plot),
-        }
-
-    def _examples(self, among: np.ndarray, rank: np.ndarray) -> pd.DataFrame:
-        rows = np.flatnonzero(among & ~np.isnan(rank))
-        rows = rows[pd.Series(rank[rows]).nlargest(LISTED // 2).index]
-        columns = {
-            name: self._cohort.column(name, rows)
-            for name in ("status", "duration", "workflow", "version")
-            if self._cohort.has(name)
-        }
-        return text.formatted(
-            pd.DataFrame({"run_id": self._cohort.ids(rows)} | columns), {"duration": text.duration}
-        )
-
-
-def _timeouts(cohort: Cohort) -> Result | None:
-    """One limit, or one for each of the largest workflows where their limits differ."""
-    advice = timeouts_of(cohort)
-    if not (advice.mixed and cohort.has("workflow")):
-        return None if np.isnan(advice.recommended) else advice
-    workflow, groups = cohort.column("workflow"), {}
-    for label in workflow.value_counts().nlargest(5).loc[lambda runs: runs > 0].index:
-        if not np.isnan(
-            (found := timeouts_of(cohort.take(np.flatnonzero(workflow == label)))).recommended
-        ):
-            groups[label] = found
-    return Grouped(by="workflow", groups=groups, **cohort.footer()) if groups else None
-
-
-def _answers(
-    cohort: Cohort, rate: SuccessRate, within: float, target: float | None
-) -> Iterator[tuple[str, Result | None]]:
-    """The answers that need no column to group by, or None where the export has no data for one."""
-    if len((times := times_of(cohort)).to_frame()):
-        yield "completion_times", times
-    if cohort.runs.summarised:
-        return
-    timed = not np.isnan(cohort.sample.duration).all()
-    if cohort.followed.any() and (timed or cohort.has("created_at")):
-        yield "open_runs", open_runs_of(cohort)
-        yield (
-            "forecast",
-            None if np.isnan(rate.estimate) else forecast_of(cohort, Outlook(cohort), within),
-        )
-    yield "newest_version", newest_version(cohort)
-    yield "recent", rate.recent
-    trend = trend_of(cohort, target=target)
-    yield (
-        "trend",
-        trend if not np.isnan(trend.latest) and (len(trend.to_frame()) > 1 or target) else None,
-    )
-    failures = failures_of(cohort)
-    yield "failures", failures if len(failures.classes) or len(failures.sentences()) > 1 else None
-    if cohort.has("attempt") and not unlinked(cohort) and (retries := retries_of(cohort)).retried:
-        yield "retries", retries
-    yield "timeouts", _timeouts(cohort)
-    if timed and (backtest := backtest_of(cohort)).best:
-        yield "backtest", backtest
+#: How many runs a table of examples lists.
+EXAMPLES = 10
+#: Where workflows have different limits, this many of the largest get advice of their own.
+ADVISED_WORKFLOWS = 5
 
 
 def report(
@@ -274,36 +45,230 @@ def report(
     *,
     launched: int | None = None,
     target: float | None = None,
-    within: Any = None,
+    within: Length | None = None,
 ) -> Report:
-    """Ask every question that the export can answer. Print the result, or call `to_html` or `to_dict`.
+    """Ask every question that the export can answer.
 
-    Args:
-        by: A column. Adds the rate of each of its labels, and compares them.
-        launched: As for `success_rate`.
-        target: As for `trend`.
-        within: As for `forecast`.
+    Parameters
+    ----------
+    runs : Runs
+        From `read_runs`.
+    by : str, optional
+        A column. Adds the rate of each of its labels, and compares them.
+    launched : int, optional
+        As for `success_rate`.
+    target : float, optional
+        As for `trend`.
+    within : str, float or timedelta, optional
+        As for `forecast`.
+
+    Returns
+    -------
+    Report
+        Print it, or call `to_html` or `to_dict`.
+
+    Examples
+    --------
+    >>> import survivorship as sv
+    >>> sv.report(sv.read_runs(sv.example("ledger"))).rate.estimate
+    0.72
     """
-    horizon, goal = (
-        np.inf if within is None else parse_seconds(within),
-        None if target is None else check_fraction(target, "target"),
-    )
+    horizon = parse_horizon(within)
+    if target is not None:
+        check_fraction(target, "target")
     with progress("Writing the report"):
-        cohort = Cohort.of(runs)
+        cohort = cohort_of(runs)
         rate = rate_of(cohort, launched)
         answers: dict[str, Result | None] = {"success_rate": rate}
         if by is not None:
-            groups = cohort.groups(by)
-            answers["by"] = each(cohort, by, groups, rate_of)
-            if len(groups) > 1 and not runs.summarised:
-                answers["compare"] = comparison_of(cohort, by, labelled(groups))
-        answers.update(_answers(cohort, rate, horizon, goal))
-    if by == "version" and len(groups) == 2 and answers.get("newest_version") is not None:
-        answers["newest_version"] = answers["compare"]  # the same two groups, shown once
-    notes = (
-        ["Only the headline rates count the runs that never wrote a row."]
-        if rate.unrecorded
-        else []
-    )
+            answers |= _about_groups(cohort, by)
+        answers["completion_times"] = _completion_times(cohort)
+        examples = {}
+        if not runs.summarised:
+            answers |= _about_open_runs(cohort, horizon)
+            answers |= _about_history(cohort, rate, target)
+            examples = _examples(cohort)
+
+    # With two versions, the newest against the one before is the comparison that was asked for.
+    two_versions = by == "version" and runs.table[by].nunique(dropna=False) == 2
+    if two_versions and answers.get("newest_version") is not None:
+        answers["newest_version"] = answers["compare"]
+
+    notes = []
+    if rate.unrecorded:
+        notes.append("Only the headline rates count the runs that never wrote a row.")
     found = {name: answer for name, answer in answers.items() if answer is not None}
-    return Report(rate=rate, answers=found, _cohort=cohort, **cohort.footer(*notes))
+    return Report(rate=rate, answers=found, examples=examples, **footer_of(cohort, *notes))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Report(Result):
+    """The answers to every question that has data.
+
+    Attributes
+    ----------
+    rate : SuccessRate
+        The main answer.
+    answers : dict
+        Each answer under the name of its question. There may also be `by` (the rate of each
+        group), `newest_version` and `recent` (comparisons that the report makes unasked).
+    alarms : list of str
+        A warning for a newest version or a recent cohort that is worse.
+
+    Examples
+    --------
+    >>> import survivorship as sv
+    >>> found = sv.report(sv.read_runs(sv.example("ledger")))
+    >>> found.answers["open_runs"].stuck, found.alarms
+    (2, [])
+    """
+
+    rate: SuccessRate
+    answers: dict[str, Result]
+    #: Runs worth a look: the `slowest_successes` and the `latest_losses`.
+    examples: dict[str, pd.DataFrame] = field(metadata=INTERNAL)
+
+    @property
+    def alarms(self) -> list[str]:
+        """A warning for a newest version or a recent cohort that is worse."""
+        return self._view().alarms()
+
+    def to_frame(self) -> pd.DataFrame:
+        """Each `question` with its `finding`."""
+        return self._view().findings()
+
+    def to_dict(self) -> dict[str, Any]:
+        """`as_of`, `notes`, `counts`, `alarms`, and each of `answers`, ready for JSON."""
+        top = {
+            "as_of": self.as_of,
+            "notes": self.notes,
+            "counts": self.rate.counts,
+            "alarms": self.alarms,
+        }
+        return jsonable(top | self.answers)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The report as one page that makes no network request.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            Where to write it too. An earlier report may be replaced, and no other file.
+
+        Returns
+        -------
+        str
+        """
+        with progress("Drawing the report"):
+            return self._view().as_page(path)
+
+    def _view(self) -> ReportView:
+        from ..display.answers.report import ReportView
+
+        return ReportView(self)
+
+
+def _about_groups(cohort: Cohort, by: str) -> dict[str, Result]:
+    groups = groups_of(cohort, by)
+    answers: dict[str, Result] = {"by": answer_each(cohort, by, groups, rate_of)}
+    if len(groups) > 1 and not cohort.runs.summarised:
+        answers["compare"] = comparison_of(cohort, by, groups)
+    return answers
+
+
+def _about_open_runs(cohort: Cohort, horizon: float) -> dict[str, Result]:
+    answers: dict[str, Result] = {}
+    if cohort.is_followed.any() and (_has_durations(cohort) or cohort.has("created_at")):
+        answers["open_runs"] = open_runs_of(cohort)
+        if not np.isnan(cohort.estimate.guess):
+            answers["forecast"] = forecast_of(cohort, outlook_of(cohort, horizon), horizon)
+    return answers
+
+
+def _about_history(
+    cohort: Cohort, rate: SuccessRate, target: float | None
+) -> dict[str, Result | None]:
+    """Each answer is None where it would have nothing to say."""
+    return {
+        "newest_version": newest_version(cohort),
+        "recent": rate.recent,
+        "trend": _trend(cohort, target),
+        "failures": _failures(cohort),
+        "retries": _retries(cohort),
+        "timeouts": _timeouts(cohort),
+        "backtest": _backtest(cohort),
+    }
+
+
+def _has_durations(cohort: Cohort) -> bool:
+    return not np.isnan(cohort.sample.duration).all()
+
+
+def _completion_times(cohort: Cohort) -> CompletionTimes | None:
+    times = times_of(cohort)
+    return None if times.quantiles.empty else times
+
+
+def _trend(cohort: Cohort, target: float | None) -> Trend | None:
+    trend = trend_of(cohort, target=target)
+    if np.isnan(trend.latest) or (len(trend.periods) == 1 and target is None):
+        return None
+    return trend
+
+
+def _failures(cohort: Cohort) -> Failures | None:
+    failures = failures_of(cohort)
+    has_tables = not failures.classes.empty or not failures.flags.empty
+    if has_tables or failures.after_denial or not np.isnan(failures.cost_per_success):
+        return failures
+    return None
+
+
+def _retries(cohort: Cohort) -> Retries | None:
+    if not cohort.has("attempt") or attempts_are_unlinked(cohort):
+        return None
+    retries = retries_of(cohort)
+    return retries if retries.retried else None
+
+
+def _timeouts(cohort: Cohort) -> Timeouts | Grouped[Timeouts] | None:
+    """One limit, or one for each of the largest workflows where their limits differ."""
+    if not (cohort.has("workflow") and present_limit(cohort).mixed):
+        advice = timeouts_of(cohort)
+        return None if np.isnan(advice.recommended) else advice
+
+    workflow = cohort.column("workflow")
+    sizes = workflow.value_counts().nlargest(ADVISED_WORKFLOWS)
+    groups: dict[Hashable, Timeouts] = {}
+    for label in sizes[sizes > 0].index:
+        advice = timeouts_of(cohort.take(np.flatnonzero(workflow == label)))
+        if not np.isnan(advice.recommended):
+            groups[label] = advice
+    return Grouped(by="workflow", groups=groups, **footer_of(cohort)) if groups else None
+
+
+def _backtest(cohort: Cohort) -> Backtest | None:
+    if not _has_durations(cohort):
+        return None
+    backtest = backtest_of(cohort)
+    return None if backtest.best is None else backtest
+
+
+def _examples(cohort: Cohort) -> dict[str, pd.DataFrame]:
+    succeeded = cohort.outcome == SUCCEEDED
+    lost = ~succeeded & (cohort.outcome != OPEN)
+    return {
+        "slowest_successes": _top_runs(cohort, succeeded, cohort.sample.duration),
+        "latest_losses": _top_runs(cohort, lost, cohort.sample.start),
+    }
+
+
+def _top_runs(cohort: Cohort, among: np.ndarray, rank: np.ndarray) -> pd.DataFrame:
+    """The chosen rows that rank highest, with the columns that help to find them."""
+    candidates = np.flatnonzero(among & ~np.isnan(rank))
+    rows = candidates[pd.Series(rank[candidates]).nlargest(EXAMPLES).index]
+    table = pd.DataFrame({"run_id": cohort.ids(rows)})
+    for name in ("status", "duration", "workflow", "version"):
+        if cohort.has(name):
+            table[name] = cohort.column(name, rows)
+    return table

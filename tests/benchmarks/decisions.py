@@ -1,6 +1,6 @@
 """Verdicts on deploys, and how often the other intervals hold, in simulation.
 
-python tests/benchmarks/decisions.py [SIMULATIONS]
+PYTHONPATH=tests python tests/benchmarks/decisions.py [SIMULATIONS]
 """
 
 import sys
@@ -9,99 +9,86 @@ from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-from support.scenarios import FLEETS
+from measure import print_heading, print_row
+from support.scenarios import FLEETS, deploy
+from support.studies import score_forecast
 
 import survivorship as sv
-from survivorship.teaching.fleet import AS_OF, Workload, simulate
+from survivorship.teaching.fleet import Workload, simulate
+
+VERDICTS = ("worse", "too_early", "no_difference", "better")
+DEPLOYS = {"hangs from 6% to 20%": {"hang": 0.2}, "harmless": {}}
+TOKENS_NEEDED = {
+    "gamma, shape 4": lambda rng, n: rng.gamma(4, 500, n),
+    "exponential": lambda rng, n: rng.exponential(2000, n),
+    "log-normal, sigma 0.7": lambda rng, n: rng.lognormal(7.5, 0.7, n),
+    "log-normal, sigma 1.3": lambda rng, n: rng.lognormal(7.5, 1.3, n),
+}
 
 
-def deploy(after, median, seed):
-    """Half a day at 175 runs an hour, so that the version deployed two hours ago has about 350."""
-    workload = Workload(median=median, fail=0.04, abort=0.01, hang=0.06, timeout=12 * median)
-    return simulate(2100, 12, workload, deploy=2, after=after, seed=seed).runs
-
-
-def forecast_held(fleet, within):
-    live = (fleet.runs.table.outcome == "open").to_numpy()
-    start = (fleet.export.started_at - AS_OF).dt.total_seconds()
-    in_time = True if within is None else start + fleet.fate.duration <= within
-    truth = ((fleet.fate.outcome == "succeeded") & in_time)[live].sum()
-    forecast = sv.forecast(fleet.runs, within)
-    return forecast.low <= truth <= forecast.high, forecast.high - forecast.low, live.sum()
-
-
-def token_range_held(draw, seed):
-    needed = np.ceil(draw(np.random.default_rng(seed), 1000))
-    population = draw(np.random.default_rng(0), 200_000)
-    cap, truth = round(np.quantile(population, 0.8)), np.quantile(population, 0.95)
-    log = pd.DataFrame(
-        {
-            "output_tokens": needed.clip(max=cap),
-            "finish_reason": np.where(needed > cap, "length", "stop"),
-        }
-    )
-    budget = sv.token_budget(sv.read_calls(log))
-    low, high = budget.interval(0.95)
-    return low <= truth <= high, budget.quantile(0.95) / truth
-
-
-if __name__ == "__main__":
-    seeds = range(1000, 1000 + int(sys.argv[1] if len(sys.argv) > 1 else 400))
-    print(
-        "| Deploy | Median run | worse | too_early | no_difference | better | Report's alarm |\n"
-        + "|---" * 7
-        + "|"
-    )
-    for name, after in {"hangs from 6% to 20%": {"hang": 0.2}, "harmless": {}}.items():
+def deploys(seeds):
+    print_heading("Deploy", "Median run", *VERDICTS, "Report's alarm")
+    for name, after in DEPLOYS.items():
         for median in (300, 1200):
             fleets = [deploy(after, median, seed) for seed in seeds]
             verdicts = Counter(sv.compare(runs, by="version").verdict for runs in fleets)
-            shares = " | ".join(
-                f"{verdicts[v] / len(seeds):.1%}"
-                for v in ("worse", "too_early", "no_difference", "better")
-            )
+            shares = [f"{verdicts[verdict] / len(seeds):.1%}" for verdict in VERDICTS]
             alarms = np.mean([bool(sv.report(runs).alarms) for runs in fleets[:100]])
-            print(f"| {name} | {median // 60} min | {shares} | {alarms:.0%} |", flush=True)
+            print_row(name, f"{median // 60} min", *shares, f"{alarms:.0%}")
 
-    print(
-        "\n| Scenario | Open runs | Held, ever | Width | Held, within 10 min | Width |\n"
-        + "|---" * 6
-        + "|"
-    )
+
+def forecasts(seeds):
+    print_heading("Scenario", "Open runs", "Held, ever", "Width", "Held, within 10 min", "Width")
     for name, options in FLEETS.items():
         fleets = [simulate(**options | {"queue": 0}, seed=seed) for seed in seeds]
-        ever, soon = (
-            np.mean([forecast_held(fleet, within) for fleet in fleets], axis=0)
-            for within in (None, 600)
-        )
-        print(
-            f"| {name} | {ever[2]:.0f} | {ever[0]:.1%} | {ever[1]:.1f} | {soon[0]:.1%} | {soon[1]:.1f} |",
-            flush=True,
-        )
+        cells = []
+        for within in (None, 600):
+            mean = pd.DataFrame([score_forecast(fleet, within) for fleet in fleets]).mean()
+            cells += [f"{mean.held:.1%}", f"{mean.width:.1f}"]
+        print_row(name, f"{mean.open_runs:.0f}", *cells)
 
+
+def completion_times(seeds):
     work = Workload(hang=0.03)
-    p95, held = work.median * np.exp(work.spread * NormalDist().inv_cdf(0.95)), []
+    truth = work.median * np.exp(work.spread * NormalDist().inv_cdf(0.95))
+    rows = []
     for seed in seeds:
-        frame = sv.completion_times(simulate(1500, 3, work, ramp=10, seed=seed).runs).to_frame()
-        row = frame[(frame.outcome == "succeeded") & (frame["quantile"] == 0.95)].iloc[0]
-        held.append(
-            [row.low <= p95 and not row.high < p95, row.seconds / p95, row.finished_only / p95]
-        )
+        table = sv.completion_times(simulate(1500, 3, work, ramp=10, seed=seed).runs).to_frame()
+        rows.append(table.query("outcome == 'succeeded' and quantile == 0.95"))
+    p95 = pd.concat(rows)
+    # A high end of NaN is in the tail, so the interval is open above.
+    held = (p95.low <= truth) & (truth <= p95.high.fillna(np.inf))
     print(
-        "\nThe p95 duration on a ramp: held {:.1%}; ours {:.2f} and finished runs {:.2f} of the truth".format(
-            *np.mean(held, axis=0)
-        )
+        f"\nThe p95 duration on a ramp: held {held.mean():.1%}; "
+        f"ours {p95.seconds.mean() / truth:.2f} "
+        f"and finished runs {p95.finished_only.mean() / truth:.2f} of the truth"
     )
 
-    print("\n| Tokens needed | Range held the p95 | Estimate / truth |\n|---|---|---|")
-    for name, draw in {
-        "gamma, shape 4": lambda rng, n: rng.gamma(4, 500, n),
-        "exponential": lambda rng, n: rng.exponential(2000, n),
-        "log-normal, sigma 0.7": lambda rng, n: rng.lognormal(7.5, 0.7, n),
-        "log-normal, sigma 1.3": lambda rng, n: rng.lognormal(7.5, 1.3, n),
-    }.items():
-        print(
-            "| {} | {:.0%} | {:.2f} |".format(
-                name, *np.mean([token_range_held(draw, seed) for seed in seeds[:100]], axis=0)
-            )
-        )
+
+def token_ranges(seeds):
+    """Logs of a thousand calls, under a cap that stops a fifth of them."""
+    print_heading("Tokens needed", "Range held the p95", "Estimate / truth")
+    for name, draw in TOKENS_NEEDED.items():
+        population = draw(np.random.default_rng(0), 200_000)
+        cap = round(np.quantile(population, 0.8))
+        truth = np.quantile(population, 0.95)
+        held = []
+        estimates = []
+        for seed in seeds:
+            needed = np.ceil(draw(np.random.default_rng(seed), 1000))
+            finish = np.where(needed > cap, "length", "stop")
+            log = pd.DataFrame({"output_tokens": needed.clip(max=cap), "finish_reason": finish})
+            budget = sv.token_budget(sv.read_calls(log))
+            low, high = budget.interval(0.95)
+            held.append(low <= truth <= high)
+            estimates.append(budget.quantile(0.95))
+        print_row(name, f"{np.mean(held):.0%}", f"{np.mean(estimates) / truth:.2f}")
+
+
+if __name__ == "__main__":
+    simulations = int(sys.argv[1]) if len(sys.argv) > 1 else 400
+    seeds = range(1000, 1000 + simulations)
+    deploys(seeds)
+    forecasts(seeds)
+    completion_times(seeds)
+    token_ranges(seeds[:100])

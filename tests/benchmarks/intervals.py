@@ -1,51 +1,32 @@
 """How often the 95% interval holds the truth, and how far each rate misses it.
 
-python tests/benchmarks/intervals.py [SIMULATIONS]
+PYTHONPATH=tests python tests/benchmarks/intervals.py [SIMULATIONS]
 """
 
 import sys
 
 import numpy as np
-import pandas as pd
+from measure import print_heading, print_row
 from support.scenarios import SCENARIOS
-
-import survivorship as sv
-
-RATES = ["estimate", "naive", "terminal", "started", "age_gate", "settled_window"]
+from support.studies import RATES, study_rate
 
 
-def study(make, seeds):
-    rows = []
-    for seed in seeds:
-        runs, truth = make(seed)
-        rate = sv.success_rate(runs)
-        misses = {name: getattr(rate, name) - truth for name in RATES}
-        rows.append(
-            misses
-            | {
-                "held": rate.low <= truth <= rate.high,
-                "width": rate.high - rate.low,
-                "early": rate.too_early,
-            }
+def main(simulations):
+    seeds = range(1000, 1000 + simulations)
+    rates = [name.replace("_", " ") for name in RATES]
+    print_heading("Scenario", "Held", "Width", "Too early", "Bias", *rates)
+    for name, scenario in SCENARIOS.items():
+        found = study_rate(scenario, seeds)
+        errors = found[RATES].abs().mean()
+        print_row(
+            name,
+            f"{found.held.mean():.1%}",
+            f"{100 * found.width.mean():.1f}",
+            f"{found.early.mean():.0%}",
+            f"{100 * found.estimate.mean():+.2f}",
+            *("n/a" if np.isnan(error) else f"{100 * error:.1f}" for error in errors),
         )
-    return pd.DataFrame(rows)
 
 
 if __name__ == "__main__":
-    seeds = range(1000, 1000 + int(sys.argv[1] if len(sys.argv) > 1 else 1000))
-    print(
-        "| Scenario | Held | Width | Too early | Bias | "
-        + " | ".join(n.replace("_", " ") for n in RATES)
-        + " |"
-    )
-    print("|---" * (5 + len(RATES)) + "|")
-    for name, make in SCENARIOS.items():
-        found = study(make, seeds)
-        errors = ["n/a" if np.isnan(e) else f"{100 * e:.1f}" for e in found[RATES].abs().mean()]
-        summary = (
-            f"{found.held.mean():.1%} | {100 * found.width.mean():.1f} | {found.early.mean():.0%}"
-        )
-        print(
-            f"| {name} | {summary} | {100 * found.estimate.mean():+.2f} | {' | '.join(errors)} |",
-            flush=True,
-        )
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1000)

@@ -1,4 +1,4 @@
-"""Synthetic exports of any size, and the time and memory of a whole process."""
+"""Synthetic exports of any size, the time and memory of a process, and tables of results."""
 
 import os
 import subprocess
@@ -41,7 +41,8 @@ def export(folder, runs, kind="csv", unit="ms", groups=1):
 
 def process(*arguments, repeats=1):
     """The median seconds, the peak megabytes and the last output of a Python process."""
-    times, peak = [], 0
+    times = []
+    peak = 0
     for _ in range(repeats):
         began = time.perf_counter()
         child = subprocess.Popen(
@@ -54,3 +55,14 @@ def process(*arguments, repeats=1):
         times.append(time.perf_counter() - began)
         peak = max(peak, usage.ru_maxrss / 1024)
     return sorted(times)[len(times) // 2], peak, output.strip()
+
+
+def print_heading(*names):
+    """Start a Markdown table."""
+    print()
+    print_row(*names)
+    print("|---" * len(names) + "|")
+
+
+def print_row(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)

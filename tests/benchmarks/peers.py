@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from statistics import median
 
-from measure import export, process
+from measure import export, print_heading, print_row, process
 
 OURS = """
 import sys, survivorship as sv
@@ -27,7 +27,8 @@ for name in ("started_at", "ended_at"):
         runs[name] = parsed.astype("datetime64[ms, UTC]")
 as_of = max(runs.started_at.max(), runs.ended_at.max())
 time = (runs.ended_at.fillna(as_of) - runs.started_at).dt.total_seconds().to_numpy()
-code = runs.status.map({"running": 0, "succeeded": 1, "failed": 2, "timed_out": 3, "aborted": 4}).to_numpy()
+codes = {"running": 0, "succeeded": 1, "failed": 2, "timed_out": 3, "aborted": 4}
+code = runs.status.map(codes).to_numpy()
 """
 STATSMODELS = f"""{PANDAS}
 from statsmodels.duration.survfunc import CumIncidenceRight
@@ -44,7 +45,8 @@ RUST = """
 import sys, numpy as np, pyarrow as pa, pyarrow.compute as pc, pyarrow.csv
 from survival._survival import survfitaj
 runs = pyarrow.csv.read_csv(sys.argv[1])
-start, end = (runs[name].cast(pa.timestamp("ms", "UTC")).cast(pa.int64()) for name in ("started_at", "ended_at"))
+start = runs["started_at"].cast(pa.timestamp("ms", "UTC")).cast(pa.int64())
+end = runs["ended_at"].cast(pa.timestamp("ms", "UTC")).cast(pa.int64())
 as_of = max(pc.max(start).as_py(), pc.max(end).as_py())
 time = pc.subtract(end.fill_null(as_of), start).to_numpy() / 1000
 states = ["succeeded", "failed", "timed_out", "aborted"]
@@ -59,20 +61,29 @@ CASES = [
     ("parquet", "ms", {"statsmodels": STATSMODELS}),
 ]
 
-if __name__ == "__main__":
-    folder, repeats = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 15
-    print("| Input | Pipeline | Seconds | Peak MB | Times ours | Rate |\n" + "|---" * 6 + "|")
+
+def race(path, pipelines, repeats):
+    """Each pipeline's results. They take turns, so that a slow spell hits all alike."""
+    results = {name: [] for name in pipelines}
+    for turn in range(repeats):
+        for name, script in pipelines.items():
+            if name != "lifelines" or turn == 0:  # it is too slow to repeat
+                results[name].append(process("-c", script, path))
+    return results
+
+
+def main(folder, repeats):
+    print_heading("Input", "Pipeline", "Seconds", "Peak MB", "Times ours", "Rate")
     for kind, unit, peers in CASES:
-        path, pipelines = export(folder, 1_000_000, kind, unit), {"survivorship": OURS} | peers
-        results = {name: [] for name in pipelines}
-        for turn in range(repeats):  # in turns, so that a slow spell of the machine hits all alike
-            for name, script in pipelines.items():
-                if name != "lifelines" or turn == 0:
-                    results[name].append(process("-c", script, path))
+        path = export(folder, 1_000_000, kind, unit)
+        results = race(path, {"survivorship": OURS} | peers, repeats)
         ours = median(seconds for seconds, _, _ in results["survivorship"])
-        for name, found in results.items():
-            seconds, peak, rate = median(x[0] for x in found), max(x[1] for x in found), found[0][2]
-            print(
-                f"| {kind}, {unit} | {name} | {seconds:.2f} | {peak:.0f} | {seconds / ours:.2f} | {rate} |",
-                flush=True,
-            )
+        for name, turns in results.items():
+            times, peaks, rates = zip(*turns, strict=True)
+            seconds = median(times)
+            figures = [f"{seconds:.2f}", f"{max(peaks):.0f}", f"{seconds / ours:.2f}", rates[0]]
+            print_row(f"{kind}, {unit}", name, *figures)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 15)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measure import print_heading
 
 import survivorship as sv
 
@@ -31,7 +32,7 @@ LOGS = {
 
 
 def rewound(runs, moments):
-    """The export at the start of each of some random runs, with the 2,000 latest starts, and what then happened."""
+    """The latest 2,000 runs at the start of each of some random runs, and what then happened."""
     table = runs.table.dropna(subset="started_at").drop(columns="created_at", errors="ignore")
     table = table.sort_values("started_at", ignore_index=True)
     # Runs from before a log begins appear only because they lasted into it.
@@ -50,14 +51,13 @@ def rewound(runs, moments):
 def score(runs, moments):
     rows = []
     for then, truth in rewound(runs, moments):
-        forecast, live, duration = (
-            sv.forecast(then),
-            then.table.outcome == "open",
-            then.table.duration,
-        )
+        forecast = sv.forecast(then)
+        live = then.table.outcome == "open"
+        duration = then.table.duration
         terminal = (then.table.outcome[~live] == "succeeded").mean()
         gate = terminal * (duration[live] <= 3 * duration[~live].mean()).sum()
-        held, width = forecast.low <= truth <= forecast.high, forecast.high - forecast.low
+        held = forecast.low <= truth <= forecast.high
+        width = forecast.high - forecast.low
         misses = [abs(guess - truth) for guess in (forecast.expected, gate, terminal * live.sum())]
         rows.append([live.sum(), *misses, held, width, forecast.expected - truth])
     return np.mean(rows, axis=0)
@@ -65,7 +65,8 @@ def score(runs, moments):
 
 def tokens(path):
     calls = pd.read_csv(path)
-    truth, cap = calls.output_tokens.quantile(0.95), round(calls.output_tokens.quantile(0.8))
+    truth = calls.output_tokens.quantile(0.95)
+    cap = round(calls.output_tokens.quantile(0.8))
     capped = calls.assign(
         output_tokens=calls.output_tokens.clip(upper=cap),
         finish_reason=calls.finish_reason.mask(calls.output_tokens > cap, "length"),
@@ -73,17 +74,15 @@ def tokens(path):
     )
     budget = sv.token_budget(sv.read_calls(capped))
     low, high = budget.interval(0.95)
-    print(
-        f"\nCap {cap:,}: p95 is {truth:,.0f}; estimated {budget.quantile(0.95):,.0f} ({low:,.0f} to {high:,.0f})"
-    )
+    estimate = f"{budget.quantile(0.95):,.0f} ({low:,.0f} to {high:,.0f})"
+    print(f"\nCap {cap:,}: p95 is {truth:,.0f}; estimated {estimate}")
 
 
 if __name__ == "__main__":
-    folder, moments = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 1000
-    print(
-        "| Log | Open runs | Our error | Age gate | Terminal rate | Ours / age gate | Bias | Held | Width |"
-    )
-    print("|---" * 9 + "|")
+    folder = Path(sys.argv[1])
+    moments = int(sys.argv[2]) if len(sys.argv) > 2 else 1000
+    methods = ["Our error", "Age gate", "Terminal rate", "Ours / age gate"]
+    print_heading("Log", "Open runs", *methods, "Bias", "Held", "Width")
     for name, options in LOGS.items():
         runs = sv.read_runs(folder / name.split(",")[0] / "runs.csv.gz", **options)
         live, ours, gate, terminal, held, width, bias = score(runs, moments)

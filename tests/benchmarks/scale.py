@@ -29,7 +29,8 @@ def draw(result):
     plt.close()
 runs = timed("read CSV", lambda: sv.read_runs(sys.argv[1]))
 plots = {}
-for name in "success_rate completion_times open_runs forecast trend timeouts backtest failures retries".split():
+questions = "success_rate completion_times open_runs forecast trend timeouts backtest failures"
+for name in [*questions.split(), "retries"]:
     result = timed(name, lambda: ask(getattr(sv, name), runs, by=by))
     timed("plot", lambda: draw(result))
     plots[name] = seconds.pop("plot")
@@ -41,21 +42,28 @@ if not by:
     arrays = runs.table.duration, runs.table.outcome, rng.uniform(1, 20, size)
     timed("standard errors, weighted", lambda: sv.cumulative_incidence(*arrays).to_frame())
     clusters = rng.integers(0, size // 10, size)
-    timed("standard errors, clustered too", lambda: sv.cumulative_incidence(*arrays, clusters).to_frame())
+    arrays = *arrays, clusters
+    timed("standard errors, clustered too", lambda: sv.cumulative_incidence(*arrays).to_frame())
 import pandas as pd
 needed = rng.lognormal(7.5, 0.8, size).round()
-log = pd.DataFrame({"output_tokens": needed.clip(max=4096), "max_tokens": 4096, "model": runs.table.workflow})
-timed("read_calls and token_budget", lambda: ask(sv.token_budget, sv.read_calls(log), by and "model"))
+log = pd.DataFrame({"output_tokens": needed.clip(max=4096), "max_tokens": 4096})
+log["model"] = runs.table.workflow
+by = by and "model"
+timed("read_calls and token_budget", lambda: ask(sv.token_budget, sv.read_calls(log), by))
 print(json.dumps(seconds))
 """
 READ = """
 import sys, time, survivorship as sv
-sv.read_runs; began = time.perf_counter(); sv.read_runs(sys.argv[1]); print(time.perf_counter() - began)
+read_runs = sv.read_runs
+began = time.perf_counter()
+read_runs(sys.argv[1])
+print(time.perf_counter() - began)
 """
 
 
 def column(folder, runs, groups):
-    path, by = export(folder, runs, groups=groups), ["--by", "workflow"] * (groups == 1000)
+    path = export(folder, runs, groups=groups)
+    by = ["--by", "workflow"] if groups == 1000 else []
     found = json.loads(process("-c", API, path, "by" if by else "all")[2])
     for kind, most in {"parquet": 10**7, "jsonl": 10**7, "xlsx": 10**5}.items():
         if runs <= most and not by:
@@ -72,7 +80,8 @@ def column(folder, runs, groups):
 
 
 if __name__ == "__main__":
-    folder, largest = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 10**7
+    folder = Path(sys.argv[1])
+    largest = int(sys.argv[2]) if len(sys.argv) > 2 else 10**7
     cases = {f"{runs:,}": (runs, 5) for runs in (10**3, 10**5, 10**6, 10**7) if runs <= largest}
     cases["1,000,000 by 1,000 groups"] = (10**6, 1000)
     table = pd.DataFrame({name: column(folder, *case) for name, case in cases.items()})

@@ -1,6 +1,6 @@
 """A hundred million synthetic runs of Parquet through DuckDB, and the error that binning adds.
 
-python tests/benchmarks/warehouse.py SCRATCH_FOLDER [ROWS]
+PYTHONPATH=tests python tests/benchmarks/warehouse.py SCRATCH_FOLDER [ROWS]
 """
 
 import sys
@@ -55,10 +55,9 @@ if __name__ == "__main__":
     for early, found in gaps.items():
         middle, most = np.median(found, 0), np.max(found, 0)
         print(
-            f"{len(found)} exports, too early: {early}. Binning moved the estimate by {middle[0]:.3%}"
-        )
-        print(
-            f"(at most {most[0]:.3%}) and the median duration by {middle[1]:.2%} (at most {most[1]:.2%})"
+            f"{len(found)} exports, too early: {early}. "
+            f"Binning moved the estimate by {middle[0]:.3%} (at most {most[0]:.3%}) "
+            f"and the median duration by {middle[1]:.2%} (at most {most[1]:.2%})"
         )
 
     rows = int(sys.argv[2]) if len(sys.argv) > 2 else 100_000_000

@@ -4,11 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.exports import runs_of
+from support.exports import HISTORY, runs_of
 
 import survivorship as sv
-
-HISTORY = [("failed", 600, 2)] * 10 + [("ok", 600, 10)] * 30 + [("failed", 600, 20)] * 10
 
 
 def no_longer_followed(runs, phase, rows):

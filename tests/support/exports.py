@@ -33,3 +33,7 @@ def written(folder, text, name="runs.csv"):
     path = folder / name
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     return path
+
+
+#: Fifty runs that ended long ago. Of those that outlast two minutes, three in four succeed.
+HISTORY = [("failed", 600, 2)] * 10 + [("ok", 600, 10)] * 30 + [("failed", 600, 20)] * 10

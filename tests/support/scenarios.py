@@ -1,4 +1,4 @@
-"""Simulated exports whose true success rate is known, shared by the coverage study and the tests."""
+"""Simulated exports whose true success rate is known, for the tests and the benchmarks."""
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ def with_a_stray(status):
 
 
 def batch(seed):
-    """500 runs launched together and seen at minute 10: a tenth fail at once, the rest need half an hour."""
+    """500 runs launched together, at minute 10. A tenth failed at once; the rest need 30 min."""
     rng = np.random.default_rng(seed)
     failed = rng.random(500) < 0.1
     ages = np.where(failed, rng.uniform(0, 5, 500), 600)
@@ -70,3 +70,9 @@ SCENARIOS = {name: plain(options) for name, options in FLEETS.items()} | {
     "a batch launched at once": batch,
     "one success in twenty kept": sampled,
 }
+
+
+def deploy(after, median, seed):
+    """Half a day at 175 runs an hour, so that the version deployed two hours ago has about 350."""
+    workload = Workload(median=median, fail=0.04, abort=0.01, hang=0.06, timeout=12 * median)
+    return simulate(2100, 12, workload, deploy=2, after=after, seed=seed).runs

@@ -1,15 +1,14 @@
 """The estimator against R, lifelines and its own definition."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
+from support.exports import FIXTURES, HISTORY, runs_of
 
 import survivorship as sv
-from survivorship.estimation.incidence import Incidence
+from survivorship.estimation.life_table import LifeTable
 
-ORACLE = Path(__file__).parent / "fixtures" / "oracle"
+ORACLE = FIXTURES / "oracle"
 OUTCOMES = ["succeeded", "failed", "timed_out", "aborted", "open"]
 
 
@@ -59,21 +58,19 @@ def test_counts_equal_repeated_rows(clustered):
 
 def test_influence_is_the_derivative():
     rng = np.random.default_rng(2)
-    duration, code, weight = (
-        rng.integers(0, 12, 30) * 1.0,
-        rng.integers(0, 5, 30),
-        rng.uniform(1, 3, 30),
-    )
+    duration = rng.integers(0, 12, 30).astype(float)
+    code = rng.integers(0, 5, 30)
+    weight = rng.uniform(1, 3, 30)
 
     def at_seven(weight):
-        table = Incidence(duration, code, weight)
-        return float(table.at(table.curve(code == 0), 7))
+        table = LifeTable(duration, code, weight)
+        return float(table.read(table.incidence(code == 0), 7))
 
     nudged = [
         (at_seven(weight * (1 + 1e-7 * (np.arange(30) == i))) - at_seven(weight)) / 1e-7
         for i in range(30)
     ]
-    found = Incidence(duration, code, weight).influence(code == 0, at_seven(weight), 7)
+    found = LifeTable(duration, code, weight).influence(code == 0, at_seven(weight), 7)
     np.testing.assert_allclose(found, nudged, atol=1e-7)
 
 
@@ -86,8 +83,16 @@ def test_influence_is_the_derivative():
         ([np.nan], ["failed"]),
         ([1, 2], ["failed"]),
         ([1], ["failed"], [-1]),
+        ([1], ["failed"], 2),
     ],
 )
 def test_bad_arrays_are_refused(arguments):
     with pytest.raises(sv.InputError):
         sv.cumulative_incidence(*arguments)
+
+
+def test_runs_with_no_duration_count_in_the_curves():
+    runs = runs_of(*HISTORY, *[("ok", 600, None)] * 50, ("queued", np.nan, None))
+    last = sv.cumulative_incidence(runs).to_frame().iloc[-1]
+    assert last.cif_succeeded == pytest.approx(0.8)
+    assert last.se_succeeded == pytest.approx(np.sqrt(0.8 * 0.2 / 100), rel=0.15)

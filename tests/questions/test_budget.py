@@ -54,14 +54,13 @@ def test_when_nothing_finished_no_cap_is_invented():
 
 
 def test_a_small_log_does_not_pin_down_a_high_quantile():
-    truth, held = np.exp(7 + 0.7 * 2.326), 0
+    truth = np.exp(7 + 0.7 * 2.326)
+    intervals = []
     for seed in range(30):
-        log = pd.DataFrame(
-            {
-                "output_tokens": np.random.default_rng(seed).lognormal(7, 0.7, 30).round(),
-                "finish_reason": "stop",
-            }
-        )
-        low, high = sv.token_budget(sv.read_calls(log)).interval(0.99)
-        held += low <= truth and not high < truth
-    assert held >= 27
+        tokens = np.random.default_rng(seed).lognormal(7, 0.7, 30).round()
+        log = pd.DataFrame({"output_tokens": tokens, "finish_reason": "stop"})
+        intervals.append(sv.token_budget(sv.read_calls(log)).interval(0.99))
+    low, high = np.transpose(intervals)
+    assert np.isfinite(high).all()
+    assert ((low <= truth) & (truth <= high)).sum() >= 27
+    assert truth / 3 < np.median(low) < np.median(high) < 10 * truth

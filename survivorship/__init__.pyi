@@ -1,0 +1,39 @@
+# The public names. `__init__.py` loads each from here on first use.
+from .errors import InputError as InputError
+from .questions.backtest import Backtest as Backtest
+from .questions.backtest import backtest as backtest
+from .questions.budget import TokenBudget as TokenBudget
+from .questions.budget import token_budget as token_budget
+from .questions.compare import Comparison as Comparison
+from .questions.compare import compare as compare
+from .questions.completion import CompletionTimes as CompletionTimes
+from .questions.completion import completion_times as completion_times
+from .questions.curves import CumulativeIncidence as CumulativeIncidence
+from .questions.curves import cumulative_incidence as cumulative_incidence
+from .questions.failures import Failures as Failures
+from .questions.failures import failures as failures
+from .questions.forecast import Forecast as Forecast
+from .questions.forecast import forecast as forecast
+from .questions.open_runs import OpenRuns as OpenRuns
+from .questions.open_runs import open_runs as open_runs
+from .questions.rate import SuccessRate as SuccessRate
+from .questions.rate import success_rate as success_rate
+from .questions.report import Report as Report
+from .questions.report import report as report
+from .questions.retries import Retries as Retries
+from .questions.retries import retries as retries
+from .questions.timeouts import Timeouts as Timeouts
+from .questions.timeouts import timeouts as timeouts
+from .questions.trend import Trend as Trend
+from .questions.trend import trend as trend
+from .reading.read import read_runs as read_runs
+from .result import Grouped as Grouped
+from .result import Result as Result
+from .runs import Runs as Runs
+from .teaching.bundled import example as example
+from .tokens.calls import Calls as Calls
+from .tokens.calls import read_calls as read_calls
+from .tokens.diagnosis import Diagnosis as Diagnosis
+from .tokens.diagnosis import diagnose_response as diagnose_response
+
+__version__: str

@@ -1,0 +1,110 @@
+"""From each row's influence on a share, to its variance and to an effective number of runs."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from .intervals import Share, effective_size, wilson
+from .sample import Sample
+
+
+def variance_of(influence: np.ndarray, sample: Sample) -> float:
+    """The sum of squared influences. With G clusters, G / (G - 1) times that of their sums."""
+    clusters = sample.cluster_count
+    if sample.cluster is None or clusters is None:
+        return float((influence * influence / sample.count).sum())
+    sums = np.bincount(pd.factorize(sample.cluster)[0], influence)
+    return float((sums * sums).sum()) * clusters / (clusters - 1)
+
+
+def kish_size(weight: np.ndarray, count: np.ndarray | float = 1.0) -> float:
+    """Kish's effective number of runs under unequal weights: (Σw)² / Σw².
+
+    >>> kish_size(np.array([5.0, 5.0])), kish_size(np.array([1.0, 3.0]))
+    (2.0, 1.6)
+    """
+    share = weight / weight.sum()
+    return float(1 / (share * share / count).sum())
+
+
+def weighted_share(
+    values: np.ndarray, weight: np.ndarray, sample: Sample, z: float, largest_size: float = np.inf
+) -> Share:
+    """The weighted mean of values from 0 to 1, with Wilson's interval on its effective size.
+
+    `values` and `weight` have an entry for each row of the sample. A weight of 0 leaves a row out.
+    """
+    total = weight.sum()
+    if not total > 0 or np.isnan(values).any():
+        return Share(np.nan, np.nan, np.nan)
+    share = float((weight * values).sum() / total)
+    influence = weight / total * (values - share)
+    size = effective_size(share, variance_of(influence, sample))
+    if np.isinf(size):  # all values are alike
+        size = sample.count[weight > 0].sum()
+    return Share(share, *wilson(share, min(size, largest_size), z))
+
+
+def influence_on_estimate(sample: Sample, estimate: float, chance: np.ndarray) -> np.ndarray:
+    """Each row's influence on the share that will ever succeed, given the censored rows' chances.
+
+    A row moves its own stratum's share, and also how much that stratum counts for.
+    """
+    influences = []
+    for rows, stratum in sample.strata:
+        if stratum.needs_life_table:
+            table = stratum.life_table
+            tail = stratum.tail
+            own_share = float(table.read(stratum.success_incidence, tail.age)) + tail.successes
+            within = table.influence(stratum.success, own_share, tail.age) * stratum.total_weight
+            between = stratum.weight * (own_share - estimate)
+            influences.append(within + between)
+        else:
+            # With no life table of its own, the stratum is a plain mean of outcomes and chances.
+            values = stratum.success.astype(float)
+            among_censored = np.searchsorted(sample.censored, rows[stratum.censored])
+            values[stratum.censored] = chance[among_censored]
+            influences.append(stratum.weight * (values - estimate))
+    return sample.join_strata(influences) / sample.total_weight
+
+
+def cautious_size(
+    sample: Sample, share: float, influence: np.ndarray, extra_variance: float = 0.0
+) -> float:
+    """The effective size of a share of successes, held to what the ended runs are worth.
+
+    The jackknife sees no risk where nothing has failed yet, so rare outcomes make it too hopeful.
+    Sampling that keeps the rare outcomes makes them common, and then there is no such limit.
+    """
+    variance = variance_of(influence, sample) + extra_variance
+    variance += variance_of_a_missed_run(sample, share)
+    size = effective_size(share, variance)
+    if np.isinf(size) or not 0 < share < 1:
+        return _size_without_variation(sample, share)
+    if sample.heaviest_weight:
+        return size
+    return min(size, _worth_of_ended_runs(sample))
+
+
+def variance_of_a_missed_run(sample: Sample, share: float) -> float:
+    """The squared influence of one more success of the largest weight, which a sampler missed."""
+    return (sample.heaviest_weight * (1 - share) / sample.total_weight) ** 2
+
+
+def _worth_of_ended_runs(sample: Sample) -> float:
+    """Σmass / Σmass²: Kish's size of the ended runs, over the share of runs that they settle."""
+    squares = (sample.mass * sample.mass / sample.count).sum()
+    return float(sample.mass.sum() / squares) if squares else 0.0
+
+
+def _size_without_variation(sample: Sample, share: float) -> float:
+    """The effective size when all runs ended alike, so that only the design can say."""
+    size = _worth_of_ended_runs(sample)
+    if sample.heaviest_weight and share < 0.5:
+        # Successes, had there been any, might have been kept as rarely as the heaviest row.
+        size = min(size, sample.total_weight / sample.heaviest_weight)
+    if sample.cluster_count and size:
+        # Take the runs of one cluster to end alike.
+        size = min(size, 1 / variance_of(sample.mass, sample))
+    return size

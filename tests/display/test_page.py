@@ -1,0 +1,68 @@
+"""The HTML page, and users' labels wherever they are shown."""
+
+import base64
+import io
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from support.exports import export, runs_of, written
+
+import survivorship as sv
+
+HOSTILE = ["<script>alert(1)</script>", r"$\x{$", "[/b]", "گزارش روزانه", "\x1b[31mred", "_hidden"]
+
+
+@pytest.mark.filterwarnings("ignore:Glyph", "ignore:Matplotlib currently does not support")
+def test_labels_stay_text(tmp_path, command):
+    rows = [
+        (status, 900 - i, 1 + i % 7)
+        for i, status in enumerate(["ok", "ok", "failed", "ok", "running"] * 60)
+    ]
+    table = export(*rows, workflow=HOSTILE * 50, version=np.repeat(HOSTILE, 50), error=HOSTILE * 50)
+    table["run_id"] = table.workflow + table.run_id
+    path = written(tmp_path, table.to_csv(index=False))
+    status, out, _ = command("report", path, "--by", "workflow", "--html", tmp_path / "page.html")
+    assert status == 0 and "\x1b" not in out and all(label in out for label in HOSTILE[:4])
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "<script" not in page and "&lt;script&gt;" in page and HOSTILE[3] in page
+    figures = [
+        ElementTree.fromstring(base64.b64decode(data))
+        for data in re.findall(r'base64,([^"]+)', page)
+    ]
+    assert set(HOSTILE[:4]) <= {words for figure in figures for words in figure.itertext()}
+    runs = sv.read_runs(path)
+    for result in (
+        sv.success_rate(runs, by="workflow"),
+        sv.compare(runs, by="version"),
+        sv.trend(runs),
+        sv.failures(runs),
+    ):
+        assert "<script" not in result._repr_html_()
+        result.plot().figure.savefig(io.BytesIO())
+
+
+def test_the_page_is_small_and_self_contained(tmp_path):
+    page = sv.report(sv.read_runs(sv.example("fleet")), by="workflow").to_html(
+        tmp_path / "page.html"
+    )
+    assert len(page.encode()) < 1e6
+    assert all(
+        address.startswith(("data:", "#")) for address in re.findall(r'(?:src|href)="([^"]*)', page)
+    )
+    order = [
+        "What is stuck",
+        "What got worse",
+        "Why runs fail",
+        "How long runs take",
+        "What was assumed",
+    ]
+    assert [title for title in re.findall(r"<h2[^>]*>(.*)</h2>", page) if title in order] == order
+    assert "What is stuck" not in sv.report(runs_of(("ok", 9, 1))).to_html(tmp_path / "page.html")
+
+
+def test_the_page_never_replaces_another_file(tmp_path, command):
+    path = written(tmp_path, "status\nok\n")
+    status, _, errors = command("report", path, "--html", path)
+    assert (status, path.read_text()) == (2, "status\nok\n") and "left alone" in errors
