@@ -185,7 +185,7 @@ def tokens(
     """Find the token cap that lets model calls finish."""
     from .display.answers.budget import TokenBudgetView
     from .result import without_footer
-    from .tokens.calls import FIELDS
+    from .tokens.fields import FIELDS
 
     kept = {} if by is None or by in FIELDS else {by: by}
     calls = sv.read_calls(files or sv.example("calls"), kept | _pairs(column, "--column"))

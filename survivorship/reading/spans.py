@@ -12,11 +12,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from . import values
+from ..errors import InputError
+from . import langfuse, values
+from .embedded import parsed, unpacked
+from .names import is_one_of, leaf
 from .repeats import keep_first
 from .sheet import Record, Sheet, as_column
-from .sources.flattening import read_records
+from .sources.flattening import flatten, read_records
 from .systems.common import items
 from .tally import Tally
 from .times import Clock
@@ -31,8 +35,15 @@ _ATTRIBUTES = {
     "release": "service.version",
     "model": "gen_ai.request.model gen_ai.response.model llm.model_name",
     "error": "error.type exception.type",
-    "finish_reason": "gen_ai.response.finish_reasons gen_ai.completion.0.finish_reason",
-    "max_tokens": "gen_ai.request.max_tokens",
+    "finish_reason": """gen_ai.response.finish_reasons gen_ai.completion.0.finish_reason
+        llm.finish_reason""",
+    "max_tokens": "gen_ai.request.max_tokens llm.invocation_parameters",
+    "input_tokens": "gen_ai.usage.input_tokens gen_ai.usage.prompt_tokens llm.token_count.prompt",
+    "cache_read_tokens": """gen_ai.usage.cache_read.input_tokens
+        gen_ai.usage.cache_read_input_tokens llm.token_count.prompt_details.cache_read""",
+    "cache_write_tokens": """gen_ai.usage.cache_creation.input_tokens
+        gen_ai.usage.cache_creation_input_tokens llm.token_count.prompt_details.cache_write""",
+    "total_tokens": "gen_ai.usage.total_tokens llm.usage.total_tokens llm.token_count.total",
     "output_tokens": """gen_ai.usage.output_tokens gen_ai.usage.completion_tokens
         llm.token_count.completion""",
     "reasoning_tokens": """gen_ai.usage.reasoning.output_tokens gen_ai.usage.output_tokens.reasoning
@@ -47,30 +58,12 @@ _RESULTS = {
     "gen_ai.response.finish_reasons",
     "gen_ai.task.status",
 }
-_LANGFUSE = {
-    "trace": "traceId",
-    "span": "id",
-    "parent": "parentObservationId",
-    "root": "isRootObservation",
-    "start": "startTime",
-    "end": "endTime",
-    "level": "level",
-    "operation": "type",
-    "name": "name",
-    "workflow": "traceName",
-    "version": "version release",
-    "model": "model providedModelName",
-    "finish_reason": "modelParameters.finishReason",
-    "max_tokens": "modelParameters.max(_completion)?_tokens",
-    "output_tokens": "usageDetails.output outputUsage",
-    "reasoning_tokens": "usageDetails.output_reasoning_tokens",
-    "input_tokens": "usageDetails.input",
-    "total_tokens": "usageDetails.total",
-    "cost": "totalCost costDetails.total",
-}
+#: The keyword for the cap, among those of a request.
+_CAP = r"max(_completion|_output|_new)?_tokens num_predict"
 _BATCHES = "resourceSpans batches"
-_NUMBERS = [*(name for name in _LANGFUSE if name.endswith("tokens")), "cost", "weight"]
-_COLUMNS = list(dict.fromkeys([*_LANGFUSE, *_ATTRIBUTES, "remote", "weight", "task", "result"]))
+TOKEN_COUNTS = [name for name in _ATTRIBUTES if name.endswith("tokens")]
+_NUMBERS = [*TOKEN_COUNTS, "cost", "weight"]
+_COLUMNS = [*langfuse.FIELDS, *_ATTRIBUTES, "remote", "weight", "task", "result"]
 _LEVELS = {"2": "ERROR", "STATUS_CODE_ERROR": "ERROR", "1": "OK", "STATUS_CODE_OK": "OK"}
 #: The flags of a span whose parent is known to be in another process.
 _REMOTE_PARENT = 0x300
@@ -114,25 +107,46 @@ def read_spans(
 def _spans_in(sheet: Sheet, clock: Clock, extra: Mapping[str, str]) -> pd.DataFrame:
     if _is_otlp(sheet):
         sheet = _otlp_sheet(sheet, extra)
-        sources = {name: name for name in sheet.names}
-    else:
-        found = {ours: sheet.find(field) for ours, field in _LANGFUSE.items()}
-        found |= {ours: sheet.find_named(theirs) for ours, theirs in extra.items()}
-        sources = {ours: name for ours, name in found.items() if name}
-    sheet.load(sources.values())
+        return _typed(sheet, {name: name for name in sheet.names}, clock)
 
+    sheet = unpacked(sheet, langfuse.OBJECTS)
+    found = {ours: sheet.find(field) for ours, field in langfuse.FIELDS.items()}
+    found |= {ours: sheet.find_named(theirs) for ours, theirs in extra.items()}
+    spans = _typed(sheet, {ours: name for ours, name in found.items() if name}, clock)
+
+    candidates = list(langfuse.token_counts(sheet).items())
+    for ours, field in langfuse.ALTERNATIVES.items():
+        candidates += [(ours, _values(sheet, name, ours)) for name in sheet.find_all(field)]
+    for ours, column in candidates:
+        best = spans.get(ours, column)
+        spans[ours] = best.where(best.notna(), column)
+    return spans
+
+
+def _typed(sheet: Sheet, sources: dict[str, str], clock: Clock) -> pd.DataFrame:
+    sheet.load(sources.values())
     times = {name: as_column(sheet.objects(sources.pop(name, None))) for name in ("start", "end")}
     spans = pd.DataFrame(clock.read(sheet, times, utc=True))
     for ours, name in sources.items():
-        if ours in _NUMBERS:
-            # Langfuse's wrapper writes "Infinity" where no cap was set.
-            sheet.loaded[name] = values.without(values.text(sheet.column(name)), values.NO_LIMIT)
-            spans[ours] = values.numbers(sheet, name)
-        else:
-            spans[ours] = (
-                values.text(sheet.column(name)).to_pandas().astype(object).replace("", None)
-            )
+        spans[ours] = _values(sheet, name, ours)
     return spans
+
+
+def _values(sheet: Sheet, name: str, ours: str) -> pd.Series:
+    if ours in _NUMBERS:
+        return pd.Series(numbers_or_blanks(sheet, name))
+    return values.text(sheet.column(name)).to_pandas().astype(object).replace("", None)
+
+
+def numbers_or_blanks(sheet: Sheet, name: str, whole: bool = False) -> np.ndarray:
+    """As `values.numbers`, but a word or a code is a blank. "Infinity" and -1 both mean no cap."""
+    try:
+        return values.numbers(sheet, name, whole)
+    except InputError:
+        cells = values.text(sheet.column(name))
+        is_number = pc.match_substring_regex(cells, r"^[$€£]?\.?\p{Nd}")
+        sheet.loaded[name] = pc.if_else(is_number, cells, None)
+        return values.numbers(sheet, name, whole)
 
 
 def _otlp_sheet(sheet: Sheet, extra: Mapping[str, str]) -> Sheet:
@@ -163,6 +177,7 @@ def _otlp_spans(batch: Record, wanted: Mapping[str, list[str]]) -> Iterator[Reco
             if key in attributes
         }
         yield found | {
+            "max_tokens": _cap_among(parsed(found.get("max_tokens"))),
             "trace": _hex(span.get("traceid")),
             "span": _hex(span.get("spanid")),
             "parent": _hex(span.get("parentspanid")),
@@ -174,6 +189,20 @@ def _otlp_spans(batch: Record, wanted: Mapping[str, list[str]]) -> Iterator[Reco
             "remote": int(span.get("flags") or 0) & _REMOTE_PARENT == _REMOTE_PARENT,
             "weight": _adjusted_count(span.get("tracestate")),
         }
+
+
+def _cap_among(parameters: object) -> object:
+    """OpenInference records the keywords of a request as one object, which may nest them."""
+    if not isinstance(parameters, dict):
+        return parameters
+    columns = flatten([parameters])
+    caps = [collect()[0] for name, collect in columns.items() if _is_cap(name)]
+    return next((cap for cap in caps if cap is not None), None)
+
+
+def _is_cap(name: str) -> bool:
+    """A budget for reasoning alone, such as `reasoning.max_tokens`, is not the cap."""
+    return is_one_of(leaf(name), _CAP) and "reasoning" not in name
 
 
 def _attributes(holder: Record) -> Record:

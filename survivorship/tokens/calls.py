@@ -1,53 +1,63 @@
-"""`read_calls`: logs of responses, flat tables and traces to one row a model call."""
+"""`read_calls`: logs of responses, flat tables and traces to one row a model call.
+
+Every source becomes the same table of facts. Repeats, counts, kinds and caps are then settled
+once, for all of them.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from ..errors import InputError
 from ..progress import progress
 from ..reading import spans, values
-from ..reading.decoration import without_decoration
-from ..reading.error_classes import error_classes
-from ..reading.layout import GUESSED, NAMED, Layout
-from ..reading.names import listed, plain
-from ..reading.repeats import keep_first
-from ..reading.sheet import Likeness, Sheet, Wanted, as_column
+from ..reading.embedded import unpacked
+from ..reading.names import plain
+from ..reading.sheet import Likeness, Sheet, Wanted
 from ..reading.sources import Source, load
-from ..reading.sources.flattening import read_records
-from ..reading.statuses import USUAL
-from ..reading.systems.generic import GENERIC
 from ..reading.tally import Tally, joined
-from .caps import NO_TEXT, find_caps
-from .diagnosis import KINDS, meaning_of
-from .logs import CAPS, LABELS, NOT_A_CALL, from_responses, from_spans, holds_responses, judged
-from .responses import Reply
+from .caps import fill_in_caps
+from .counts import with_reasoning_included
+from .fields import FIELDS, OBJECTS
+from .kinds import classify, means, tidy_finish_reason
+from .logs import holds_responses, read_responses
+from .repeats import without_repeats
+from .tables import Columns, data_rows, read_facts
+from .traces import calls_in_traces
 
-FIELDS = {
-    "model": "model model_name",
-    "output_tokens": "output_tokens completion_tokens usage.completion_tokens usage.output_tokens",
-    "reasoning_tokens": "reasoning_tokens thinking_tokens usage.completion_tokens_details.reasoning_tokens",
-    "finish_reason": "finish_reason stop_reason done_reason",
-    "max_tokens": " ".join([*CAPS, "cap"]),
-    "error": " ".join(LABELS),
-    "weight": "weight",
-}
-_COUNTS = ("output_tokens", "reasoning_tokens", "max_tokens")
+_ALWAYS = ["kind", "capped", "finish_reason", "output_tokens", "reasoning_tokens", "max_tokens"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calls:
-    """Model calls, one a row, with no prompt, answer or reasoning text. Build it with `read_calls`.
+    """Model calls, with no prompt, answer or reasoning text. Build it with `read_calls`.
 
-    `table` has `kind`, `capped`, `finish_reason`, `output_tokens` (reasoning included), `reasoning_tokens`
-    and `max_tokens`, and where the log has them `model`, `error` and `weight`.
+    Attributes
+    ----------
+    table : DataFrame
+        One row a call. It always has:
+
+        - `kind` and `capped`, as in `Diagnosis`.
+        - `finish_reason`, in the log's own word.
+        - `output_tokens`, reasoning included, and `reasoning_tokens`.
+        - `max_tokens`, the cap, as logged or as inferred.
+
+        Where the log has them, it has `model`, `error`, `weight`, `attempt`, `request_id`,
+        `prompt_id` and `job_id`.
+    notes : list of str
+        What was left out, corrected or assumed.
+
+    Examples
+    --------
+    >>> log = pd.DataFrame({"output_tokens": [80, 500], "finish_reason": ["stop", "length"]})
+    >>> read_calls(log).table[["kind", "capped"]]
+            kind  capped
+    0     answer   False
+    1  truncated    True
     """
 
     table: pd.DataFrame
@@ -65,49 +75,51 @@ class Calls:
 def read_calls(source: Source, columns: Mapping[str, str | None] | None = None) -> Calls:
     """Read a log of model responses, a flat table of calls, or the model calls inside traces.
 
+    Every call is counted, the failed and the unfamiliar too. Where token counts contradict a
+    finish reason, the counts are believed, and a note says so.
+
     Parameters
     ----------
     source : path, DataFrame, or a list of them or of responses as dicts
         A path may be anything that `read_runs` takes.
     columns : dict, optional
-        Our names to theirs, as for `read_runs`.
+        Our names to theirs, for any column of `Calls.table`, and for `call_id`, `input_tokens`
+        and `total_tokens`. Any other name keeps a column to group by, and None ignores one.
 
     Returns
     -------
     Calls
 
+    Raises
+    ------
+    InputError
+        If the source holds no model calls, or a named column is missing.
+
     Examples
     --------
-    >>> import survivorship as sv
-    >>> len(sv.read_calls(sv.example("calls")))
-    1200
+    >>> log = pd.DataFrame({"used": [300, 1000], "reasoning_tokens": [200, 1000], "cap": 1000})
+    >>> read_calls(log, columns={"output_tokens": "used"}).table["kind"].tolist()
+    ['answer', 'budget_exhausted']
     """
     named = {ours: theirs for ours, theirs in (columns or {}).items() if theirs}
     ignored = {plain(name) for name in columns or {} if name not in named}
-    tally = Tally()
     key = plain(named.get("output_tokens", "")) or FIELDS["output_tokens"]
+    tally = Tally()
     with progress("Reading calls"):
         found = load(source, Wanted(key, partial(_likeness, key)), tally)
         sheets = [sheet for sheet in found if sheet.names]
         if not sheets:
             raise InputError("There are no calls. Check the export's filters.")
-        traces = list(filter(spans.is_trace, sheets))
-        frames = [_parsed(sheet, named, ignored, tally) for sheet in sheets if sheet not in traces]
-        if traces:
-            copied = {name: name for name in named}
-            frames.append(_parsed(from_spans(traces, named, tally), copied, ignored, tally))
-        table = joined(frames)
-    is_no_call = table["kind"] == NOT_A_CALL
-    table = tally.leave_out(table, is_no_call, "that load a model or warm a cache")
-    if table.empty:
-        raise sheets[0].error("there are no model calls. Check that token counts are logged.")
+        table = _facts(sheets, Columns(named, ignored), tally)
 
-    table = _without_repeats(table, tally)
-    table["kind"] = pd.Categorical(table["kind"].astype(object), KINDS)
-    find_caps(table, tally)
-    always = (*_COUNTS, "finish_reason")
-    table = table[[name for name in table if name in always or table[name].notna().any()]]
-    return Calls(table, tally.all_notes(len(table), "calls"))
+        table = _without_other_work(table, tally)
+        if table.empty:
+            raise sheets[0].error("there are no model calls. Check that token counts are logged.")
+        table = without_repeats(table, tally)
+        table = with_reasoning_included(table, tally)
+        classify(table, tally)
+        fill_in_caps(table, tally)
+    return Calls(_public_columns(table), tally.all_notes(len(table), "calls"))
 
 
 def _likeness(key: str, sheet: Sheet) -> Likeness:
@@ -115,118 +127,40 @@ def _likeness(key: str, sheet: Sheet) -> Likeness:
     return Likeness(has_key=is_calls, is_known=is_calls)
 
 
-def _without_repeats(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
-    """Ids that are mostly alike are a mock's or a proxy's, and identify nothing."""
-    if "_id" not in table:
-        return table
-    ids = table.pop("_id").dropna()
-    if not ids.nunique() > 0.4 * len(ids) > 4:
-        return table
-    repeated = ids[ids.duplicated(keep=False)]
-    return keep_first(table, table.loc[repeated.index], repeated, tally)
+def _facts(sheets: list[Sheet], columns: Columns, tally: Tally) -> pd.DataFrame:
+    """The rows of all sheets as one table. Traces are read together, since one may cross files."""
+    traces = list(filter(spans.is_trace, sheets))
+    frames = [_facts_of_log(sheet, columns, tally) for sheet in sheets if sheet not in traces]
+    if traces:
+        sheet = calls_in_traces(traces, columns.named, tally)
+        copied = {ours: ours for ours in columns.named}
+        frames.append(read_facts(sheet, Columns(copied, columns.ignored), tally))
 
-
-def _parsed(
-    sheet: Sheet, named: Mapping[str, str], ignored: set[str], tally: Tally
-) -> pd.DataFrame:
-    """The calls of one sheet, each with its kind."""
-    verdicts: dict[str, Any] = {}
-    if "output_tokens" not in named and holds_responses(sheet):
-        rows = from_responses(sheet, named, tally)
-        verdicts = {name: [row.pop(name) for row in rows] for name in ("kind", "capped", "_id")}
-        sheet = read_records(rows, sheet.origin)
-        named = {name: name for name in named}
-
-    layout = Layout(sheet, GENERIC, USUAL)
-    layout.take_named(named)
-    layout.choose(FIELDS, GUESSED, ignored)
-    if "output_tokens" not in layout.chosen:
-        raise sheet.error(
-            "no model responses, and no column of output tokens. Name it with "
-            f"columns={{'output_tokens': ...}} (--column). The columns are: {listed(sheet.names)}."
-        )
-    sheet.check_distinct(choice.source for choice in layout.chosen.values())
-    if not verdicts:
-        counts = values.text(sheet.column(layout.chosen["output_tokens"].source))
-        suspects = ~pc.utf8_is_digit(counts).fill_null(False).to_numpy(zero_copy_only=False)
-        suspects[-1:] = True  # a total is a number too
-        layout.sheet = without_decoration(sheet, suspects, tally)
-
-    table = _typed(layout, tally)
-    if not verdicts:
-        _add_reasoning(table, tally)
-        verdicts = _kinds(layout.sheet, table)
+    table = joined(frames)
     tally.rows_in += len(table)
-    return table.assign(**verdicts).astype({"kind": "category"})
-
-
-def _typed(layout: Layout, tally: Tally) -> pd.DataFrame:
-    sheet = layout.sheet
-    blanks = dict.fromkeys(_COUNTS, np.nan) | {"finish_reason": pd.Categorical([None] * len(sheet))}
-    table = pd.DataFrame(blanks)
-    for ours, choice in layout.chosen.items():
-        name = choice.source
-        caps = values.floats(sheet.column(name)) if ours == "max_tokens" else None
-        if caps is not None:
-            sheet.loaded[name] = as_column(np.where(caps < 0, np.nan, caps))  # Ollama's "no cap"
-        if ours in (*_COUNTS, "weight"):
-            table[ours] = values.numbers(sheet, name, whole=ours != "weight")
-        elif ours == "error":
-            table[ours] = error_classes(sheet, name, choice.why == NAMED, tally)
-        else:
-            table[ours] = values.labels(sheet.column(name))
+    table["finish_reason"] = values.renamed(table["finish_reason"].array, tidy_finish_reason)
     return table
 
 
-def _add_reasoning(table: pd.DataFrame, tally: Tally) -> None:
-    """Gemini's counts, copied into a table, leave reasoning out of the output."""
-    output, reasoning = table["output_tokens"], table["reasoning_tokens"]
-    uncut = (reasoning > 0) & ~(output >= 0.99 * table["max_tokens"])
-    if (reasoning > output)[uncut].sum() > uncut.sum() / 2:
-        table["output_tokens"] = output.add(reasoning, fill_value=0)
-        tally.notes.append(
-            "Reasoning tokens mostly exceed output tokens, so they were counted apart, and are added."
-        )
+def _facts_of_log(sheet: Sheet, columns: Columns, tally: Tally) -> pd.DataFrame:
+    if holds_responses(sheet):
+        return read_responses(unpacked(sheet, OBJECTS), columns, tally)
+    return read_facts(data_rows(unpacked(sheet, OBJECTS), columns, tally), columns, tally)
 
 
-def _kinds(sheet: Sheet, table: pd.DataFrame) -> dict[str, Any]:
-    """Kinds from counts alone. Each distinct case goes through the one rule that judges responses."""
-    output, reasoning, finish = (
-        table["output_tokens"],
-        table["reasoning_tokens"],
-        table["finish_reason"],
+def _without_other_work(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
+    table = tally.leave_out(table, table["_no_call"], "embeddings, cache hits and the like")
+    # A cap of zero warms a cache. Beside some output, it is a log's way to write "no cap".
+    has_zero_cap = table["max_tokens"] == 0
+    table["max_tokens"] = table["max_tokens"].mask(has_zero_cap)
+    warms_a_cache = has_zero_cap & ~(table["output_tokens"] > 0) & ~table["_failed"]
+    loads_a_model = means(table["finish_reason"], "housekeeping")
+    return tally.leave_out(
+        table, warms_a_cache | loads_a_model, "that load a model or warm a cache"
     )
-    finish = finish.cat.remove_categories(
-        [word for word in finish.cat.categories if word.casefold() in values.NO_VALUE]
-    )
-    table["finish_reason"] = finish
-    failed = np.zeros(len(table), bool)
-    for name in sheet.find_all(FIELDS["error"]):
-        failed |= ~values.labels(sheet.column(name)).isna()
-    assumed = np.select(
-        [output >= table["max_tokens"] * 0.99, failed, output.isna()],
-        ["length", "error", "queued"],
-        "stop",
-    )
-    said = ~(output == 0) & ~((reasoning > 0) & (output - reasoning <= NO_TEXT))
-    cases = pd.DataFrame(
-        {
-            "finish": finish.astype(object).where(finish.notna(), assumed),
-            "said": said,
-            "thought": reasoning > 0,
-        }
-    )
-    case, verdicts = cases.groupby(list(cases), sort=False).ngroup().to_numpy(), []
-    for row, word, spoke, thought in cases.drop_duplicates().itertuples():
-        try:
-            # Some providers count reasoning apart from output, so counts show no text only at the cap.
-            verdicts.append(
-                judged(Reply(word, spoke or (meaning_of(word) != "cap" and thought), thought), None)
-            )
-        except InputError as error:
-            raise sheet.error(str(error), row) from None
-    kinds, capped = np.array(verdicts, object).reshape(-1, 2)[case].T
-    return {
-        "kind": np.where(table["max_tokens"] == 0, NOT_A_CALL, kinds),
-        "capped": capped.astype(bool),
-    }
+
+
+def _public_columns(table: pd.DataFrame) -> pd.DataFrame:
+    others = [name for name in table if name not in (*_ALWAYS, "call_id")]
+    filled = [name for name in others if not name.startswith("_") and table[name].notna().any()]
+    return table[[*_ALWAYS, *filled]]

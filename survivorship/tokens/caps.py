@@ -1,4 +1,7 @@
-"""Caps that were not logged, from where calls pile up."""
+"""What piles of calls show: caps that were not logged, and calls that a cap stopped unlabelled.
+
+The tokens that calls need are spread out, so many calls with one count were stopped there.
+"""
 
 from __future__ import annotations
 
@@ -6,54 +9,118 @@ import numpy as np
 import pandas as pd
 
 from ..reading.tally import Tally
+from .counts import model_codes
+from .diagnosis import WHOLE_CAP
 
-#: A reply whose reasoning count is within this of its output count had no room for text.
-NO_TEXT = 2
+#: A pile is this many times as tall as the counts just below it.
+_TALLER = 10
+#: "Just below" reaches down to this share of a count.
+_JUST_BELOW = 0.9
+#: Two calls with one count can be chance, unless that count is known to be their cap.
+_FEWEST_AT_A_LOGGED_CAP = 2
+_FEWEST_ELSEWHERE = 3
+#: In a large log, so small a share of calls can have one count by chance.
+_SMALLEST_SHARE = 0.005
+#: Servers may stop this many tokens short of the cap.
+_SLACK = 2
+#: Below this, a round count is as likely to be a stock answer as a cap.
+_SMALLEST_ROUND_CAP = 256
 
 
-def _piles(output: pd.Series) -> list[float]:
-    """Counts at which far more calls stop than just below: the largest count, and round ones."""
-    tokens, calls = np.unique(output, return_counts=True)
-    below = np.cumsum(calls) - calls
-    usual = (below - below[np.searchsorted(tokens, 0.9 * tokens)]) / (0.1 * tokens)
-    plausible = (tokens == tokens[-1]) | (
-        (tokens >= 256) & ((tokens % 100 == 0) | (tokens % 128 == 0))
-    )
-    tall = calls >= np.maximum(max(3, 0.005 * len(output)), 10 * usual)
-    # Where every count is round, roundness says nothing.
-    plausible &= (plausible.mean() < 0.5) | (tokens == tokens[-1])
-    return tokens[plausible & tall & (calls < len(output))].tolist()
+def in_a_pile(table: pd.DataFrame, is_candidate: np.ndarray, is_suspect: np.ndarray) -> np.ndarray:
+    """Which of the candidates, the calls not labelled as capped, lie in a pile at a cap.
+
+    A suspect is a call with no finish reason or no content, and it takes less evidence.
+    """
+    output = table["output_tokens"].to_numpy()
+    cap = table["max_tokens"].to_numpy()
+    piled = _piled_at_logged_caps(output, cap, is_candidate)
+    for rows in _rows_with_no_cap(table):
+        of_suspects, of_any = _piles(output[rows], is_suspect[rows])
+        piled[rows] = np.isin(output[rows], of_any)
+        piled[rows] |= np.isin(output[rows], of_suspects) & is_suspect[rows]
+    return piled & is_candidate
 
 
-def find_caps(table: pd.DataFrame, tally: Tally) -> None:
-    """Fill in `max_tokens` for each model, and where no finish reason says so, which calls it stopped."""
-    silent = table["finish_reason"].isna() & table["kind"].isin(
-        ["answer", "empty", "truncated", "budget_exhausted"]
-    )
-    if silent.any():
-        tally.notes.append(
-            f"{int(silent.sum()):,} calls have no finish reason, and count as finished unless at their cap."
-        )
-    unknown = table[table["max_tokens"].isna() & (table["output_tokens"] > 0)]
+def reached_the_cap(table: pd.DataFrame, is_candidate: np.ndarray) -> np.ndarray:
+    """Which of the candidates, the calls with no label at all, were stopped by their logged cap.
+
+    Some servers stop a little short of it. Some calls also end there by themselves, and they are
+    believed if they are about as dense there as just below.
+    """
+    output = table["output_tokens"].to_numpy()
+    cap = table["max_tokens"].to_numpy()
+    reached = is_candidate & (output >= WHOLE_CAP * cap)
+
+    rows = np.flatnonzero(is_candidate & (output >= _JUST_BELOW * cap) & (output < cap - _SLACK))
+    which = pd.factorize(cap[rows])[0]
+    density = np.bincount(which, reached[rows]) / (1 - WHOLE_CAP)
+    usual = np.bincount(which, ~reached[rows]) / (WHOLE_CAP - _JUST_BELOW)
+    reached[rows] &= (density > 2 * usual)[which]
+    return reached
+
+
+def fill_in_caps(table: pd.DataFrame, tally: Tally) -> None:
+    """Set `max_tokens` where it was not logged, from where each model's capped calls stopped."""
+    output = table["output_tokens"].to_numpy()
+    capped = table["capped"].to_numpy()
+    max_tokens = table["max_tokens"].to_numpy(copy=True)
     inferred: set[float] = set()
-    for _, calls in unknown.groupby(
-        unknown.get("model", np.zeros(len(unknown))), observed=True, dropna=False
-    ):
-        output = calls["output_tokens"]
-        piled = silent[calls.index] & output.isin(_piles(output))
-        if piled.any():
-            thought = (output - calls["reasoning_tokens"])[piled] <= NO_TEXT
-            table.loc[thought.index, "kind"] = np.where(thought, "budget_exhausted", "truncated")
-            table.loc[thought.index, "capped"] = True
-        stops = output[calls["capped"] | piled].sort_values(ascending=False)
-        caps = stops.groupby((stops < 0.98 * stops.shift()).cumsum()).transform("max")
+    for rows in _rows_with_no_cap(table):
+        stopped = rows[capped[rows]]
+        stops = pd.Series(output[stopped], stopped).sort_values(ascending=False)
+        begins_a_pile = stops < WHOLE_CAP * stops.shift()
+        caps = stops.groupby(begins_a_pile.cumsum()).transform("max")
         caps = caps[caps.duplicated(keep=False)]  # one call is no pile
-        table.loc[caps.index, "max_tokens"] = caps
-        if caps.nunique() == 1 and output.max() <= caps.max():
-            table.loc[calls.index, "max_tokens"] = caps.max()
-        inferred |= set(caps)
-    if inferred:
-        listed = ", ".join(f"{cap:,.0f}" for cap in sorted(inferred)[-5:])
-        tally.notes.append(
-            f"The cap was not logged. It was inferred from where calls pile up: {listed} tokens."
-        )
+        max_tokens[caps.index] = caps
+        if caps.nunique() == 1 and output[rows].max() <= caps.max():
+            max_tokens[rows] = caps.max()
+        inferred.update(caps.unique())
+
+    table["max_tokens"] = max_tokens
+    highest = ", ".join(f"{cap:,.0f}" for cap in sorted(inferred)[-5:])
+    tally.note(
+        len(inferred),
+        f"The cap was not logged. It was inferred from where calls pile up: {highest} tokens.",
+    )
+
+
+def _rows_with_no_cap(table: pd.DataFrame) -> list[np.ndarray]:
+    """The positions of the calls that have tokens and no logged cap, model by model."""
+    rows = np.flatnonzero(table["max_tokens"].isna() & (table["output_tokens"] > 0))
+    of_model = pd.Series(rows).groupby(model_codes(table)[rows]).indices
+    return [rows[positions] for positions in of_model.values()]
+
+
+def _piled_at_logged_caps(
+    output: np.ndarray, cap: np.ndarray, is_candidate: np.ndarray
+) -> np.ndarray:
+    rows = np.flatnonzero(is_candidate & (output >= _JUST_BELOW * cap) & (output <= cap))
+    caps, which = np.unique(cap[rows], return_inverse=True)
+    is_at_cap = output[rows] >= np.maximum(cap[rows] - _SLACK, WHOLE_CAP * cap[rows])
+    at_cap = np.bincount(which, is_at_cap)
+    usual = np.bincount(which, ~is_at_cap) / np.maximum((1 - _JUST_BELOW) * caps, 1)
+
+    is_pile = at_cap >= np.maximum(_FEWEST_AT_A_LOGGED_CAP, _TALLER * usual)
+    piled = np.zeros(len(output), bool)
+    piled[rows] = is_at_cap & is_pile[which]
+    return piled
+
+
+def _piles(output: np.ndarray, is_suspect: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The counts that look like caps: those that convict a suspect, and those that convict any."""
+    tokens, calls = np.unique(output, return_counts=True)
+    calls_below = np.cumsum(calls) - calls
+    just_below = calls_below - calls_below[np.searchsorted(tokens, _JUST_BELOW * tokens)]
+    usual = just_below / ((1 - _JUST_BELOW) * tokens)
+    stands_out = calls >= np.maximum(_SMALLEST_SHARE * len(output), _TALLER * usual)
+    stands_out &= calls < len(output)
+    is_tall = stands_out & (calls >= _FEWEST_ELSEWHERE)
+
+    is_round = (tokens >= _SMALLEST_ROUND_CAP) & ((tokens % 100 == 0) | (tokens % 128 == 0))
+    # Where most counts are round, roundness says nothing.
+    is_telling = is_round & (is_round.mean() < 0.5) & (len(tokens) >= _TALLER)
+    is_largest = tokens == tokens[-1]
+    suspects_on_top = np.sum(is_suspect & (output == tokens[-1]))
+    is_pair_on_top = stands_out & is_round & (suspects_on_top >= _FEWEST_AT_A_LOGGED_CAP)
+    return tokens[is_largest & (is_tall | is_pair_on_top)], tokens[is_tall & is_telling]

@@ -30,7 +30,7 @@ KINDS = tuple(_MESSAGES)
 #: Doubling stops here by default, so that a model that loops for ever has a bounded cost.
 CEILING = 65_536
 #: The share of a cap that counts as all of it. Providers can stop a little short: 99 of 100.
-_WHOLE_CAP = 0.98
+WHOLE_CAP = 0.98
 
 
 @dataclass(frozen=True)
@@ -194,7 +194,7 @@ def _stopped_by_cap(reply: Reply, meaning: str, cap: int | None) -> bool:
     if not cap or not reply.output_tokens:
         # vLLM can report a tool call that the cap cut short as a finished one.
         return said_to_have_ended and reply.broken_tool
-    if reply.output_tokens < _WHOLE_CAP * cap:
+    if reply.output_tokens < WHOLE_CAP * cap:
         return False
 
     # It used its whole cap. Only content and a label that agree show that it just fitted.

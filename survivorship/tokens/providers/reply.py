@@ -32,6 +32,8 @@ class Reply:
         All the tokens generated, reasoning included.
     reasoning_tokens : int or None
         The part of them spent on reasoning.
+    several_choices : bool
+        Whether the response's counts cover several choices, and so were dropped.
     max_tokens : int or None
         The cap, where the response repeats it.
     model : str or None
@@ -48,6 +50,7 @@ class Reply:
     refusal: bool = False
     output_tokens: int | None = None
     reasoning_tokens: int | None = None
+    several_choices: bool = False
     max_tokens: int | None = None
     model: str | None = None
     response_id: str | None = None
@@ -78,6 +81,7 @@ def add_hidden_reasoning(reply: Reply, prompt_tokens: int | None, total_tokens: 
 def drop_shared_counts(reply: Reply) -> None:
     """Forget counts that cover several choices, as they do not say how long the first was."""
     reply.reasoning |= bool(reply.reasoning_tokens)
+    reply.several_choices = True
     reply.output_tokens = None
     reply.reasoning_tokens = None
 

@@ -1,0 +1,40 @@
+"""JSON objects that are held as text, as a database or a CSV export writes a nested field."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+
+from . import values
+from .sheet import Cells, Sheet
+from .sources.flattening import flatten
+
+
+def parsed(cell: object) -> object:
+    """The object that a cell spells. Any other cell is returned as it is.
+
+    >>> parsed('{"max_tokens": 100}'), parsed("{not JSON")
+    ({'max_tokens': 100}, '{not JSON')
+    """
+    if not isinstance(cell, str) or not cell.startswith("{"):
+        return cell
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        return cell
+
+
+def unpacked(sheet: Sheet, field: str) -> Sheet:
+    """The sheet with a dotted column for each key of the objects in a field's columns."""
+    inner: dict[str, Callable[[], Cells]] = {}
+    for name in sheet.find_all(field):
+        if values.shows(r"^\{", sheet.column(name)):
+            inner |= flatten([{name: parsed(cell)} for cell in sheet.objects(name)])
+
+    def fetch(names: list[str]) -> list[Cells]:
+        sheet.load(name for name in names if name not in inner)
+        return [inner[name]() if name in inner else sheet.cells(name) for name in names]
+
+    added = [name for name in inner if name not in sheet.names]
+    return replace(sheet, names=sheet.names + added, fetch=fetch, loaded=dict(sheet.loaded))
