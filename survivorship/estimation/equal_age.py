@@ -132,15 +132,14 @@ class _Stratum:
     def _by_life_table(self, age: float) -> _AtAge:
         sample = self.sample
         table = sample.life_table
-        if table.events.any():
-            mass = table.mass
-        else:
-            # No ending has a time, so no censored row has anyone to pass its weight to.
+        mass = table.mass
+        if not table.events.any():
+            # No ending has a time, so each stands for itself alone.
             mass = sample.weight * table.ended / sample.total_weight
         ends_later = sample.duration > age
         shares = self._shares(mass * ~ends_later)
 
-        to_come = float(mass[ends_later] @ sample.success[ends_later])
+        to_come = float((mass * sample.success).sum(where=ends_later))
         if len(sample.censored):
             to_come += sample.tail_readings.oldest.successes
         return _AtAge(shares, table.influence(sample.success, shares[SUCCEEDED], age), to_come)

@@ -24,7 +24,7 @@ def share_that_will_succeed(
     """
 
     def share(chance: np.ndarray) -> float:
-        return float((successes + open_weight @ chance) / runs)
+        return float((successes + (open_weight * chance).sum()) / runs)
 
     return Estimate(share(chances.guess), share(chances.least), share(chances.most))
 

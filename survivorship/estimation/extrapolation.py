@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .arrays import ratio
 from .cohort import Cohort
 from .intervals import Interval
 from .life_table import TIMED_OUT
@@ -80,9 +81,8 @@ def extrapolation_past(cohort: Cohort, limit: float) -> Extrapolation | None:
     finished = sample.event < TIMED_OUT
     successes = cohort.success_durations.estimated.seen
     tail = read_tail(sample.life_table, sample.success_incidence, age=0.99 * limit)
-    if tail.ending:
-        success_share = tail.successes / tail.ending
-    else:
+    success_share = ratio(tail.successes, tail.ending)
+    if np.isnan(success_share):
         # The tail says nothing, so go by all the runs that finished.
         success_share = successes / sample.mass[finished].sum()
 
