@@ -91,11 +91,14 @@ def durations_of(sample: Sample, event: int) -> Durations:
     seen = float((sample.mass * indicator).sum())
     mass = sample.mass[rows] * indicator[rows]
     mass *= seen / (mass.sum() or 1)
+    cumulative = np.cumsum(mass)
+    if len(rows):
+        seen = float(cumulative[-1])  # the same, but for rounding
 
     last_of_ties = np.diff(time, append=np.inf) > 0
     distinct = time[last_of_ties]
     unseen, most_unseen = _in_the_tail(sample, event)
-    estimated = Distribution(distinct, np.cumsum(mass)[last_of_ties], seen, unseen)
+    estimated = Distribution(distinct, cumulative[last_of_ties], seen, unseen)
     weight = sample.weight[rows]
     finished_only = Distribution(distinct, np.cumsum(weight)[last_of_ties], float(weight.sum()))
 

@@ -103,17 +103,16 @@ def effects_of(cohort: Cohort, limits: np.ndarray) -> dict[float, Effect]:
     An open run is taken to have held a worker since it started.
     """
     successes = cohort.success_durations.estimated
-    all_successes = successes.done_by(np.inf) + successes.unseen
     weight = cohort.sample.weight
     seconds_run = np.nan_to_num(np.asarray(cohort.column("duration")))
     worker_time = (weight * seconds_run).sum()
 
     effects = {}
     for limit in limits:
-        slower = all_successes - successes.done_by(limit)
+        slower = successes.done_by(np.inf) - successes.done_by(limit) + successes.unseen
         over = seconds_run > limit
         time_over = (weight[over] * (seconds_run[over] - limit)).sum()
-        effects[limit] = Effect(ratio(slower, all_successes), ratio(time_over, worker_time))
+        effects[limit] = Effect(ratio(slower, successes.total), ratio(time_over, worker_time))
     return effects
 
 
