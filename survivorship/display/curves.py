@@ -163,13 +163,16 @@ def tokens(budget: TokenBudget, title: str, ax: Axes | None) -> Axes:
     if needed is not None:
         steps = _steps(needed.tokens, 1 - needed.survival, needed.highest_count)
         ax.step(*steps, where="post", color=OURS, lw=2, label="observed")
-        if budget.extrapolated and not np.isnan(budget.cap):
+        if needed.is_extrapolated(budget.target) and not np.isnan(needed.quantile(budget.target)):
             shares = 1 - np.geomspace(needed.unresolved * 0.999, 1 - budget.target, 30)
             caps = [budget.quantile(share) for share in shares]
+            right = 1.15 * np.nanmax([*caps, budget.usual_cap, budget.cap])
             low, high = np.transpose([budget.interval(share) for share in shares])
             ax.plot(caps, shares, color=OURS, ls="--", label="extrapolated, with its range")
-            ax.fill_betweenx(shares, low, high, color=OURS, alpha=0.15, lw=0)
-            ax.set_xlim(right=1.15 * max(caps))
+            ax.fill_betweenx(shares, low, high.clip(max=right), color=OURS, alpha=0.15, lw=0)
+            ax.set_xlim(right=right)
+    if not np.isnan(budget.next_cap):
+        ax.axvline(budget.next_cap, color=style.ACCENT, lw=1, label="cap to try")
     if not np.isnan(budget.usual_cap):
         ax.axvline(budget.usual_cap, color=INK, ls=":", lw=1, label="usual cap")
     ax.set_xlim(left=0)
@@ -177,7 +180,7 @@ def tokens(budget: TokenBudget, title: str, ax: Axes | None) -> Axes:
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.locator_params("x", nbins=6)
     style.percent_axis(ax.yaxis)
-    style.legend(ax)
+    style.legend(ax, columns=4)
     return ax
 
 

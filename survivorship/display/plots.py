@@ -72,6 +72,10 @@ def groups(
         ranked = shown.sort_values(column, na_position="first")
         shown = pd.concat([ranked.head(MAX_ROWS // 2), ranked.tail(MAX_ROWS // 2)])
 
+    if "high" in shown:  # a range with no upper end runs as far as any other
+        finite = shown[[column, "high"]].replace(np.inf, np.nan)
+        shown["high"] = shown["high"].replace(np.inf, finite.max(axis=None))
+
     ax = _rows(ax, labels[shown.index], title, quantity, ylabel)
     _bars(ax, shown[column].tolist(), shown.get("high", shown[column]).tolist(), OURS, write)
     if "high" in shown:

@@ -17,7 +17,8 @@ To follow that number from the table to its interval, read in this order:
 `variance`     Influence functions and effective sizes, which `intervals` turns into intervals.
 ============== ===============================================================================
 
-Every other module serves one question, and takes a `Cohort` or plain arrays.
+Every other module serves one question, and takes a `Cohort` or plain arrays. For model calls,
+start at `token_advice`.
 
 Words used throughout:
 

@@ -12,18 +12,23 @@ from ..arguments import check_fraction
 from ..errors import InputError, quoted
 from ..estimation.arrays import ratio
 from ..estimation.grouping import rows_by_label
+from ..estimation.token_advice import FEWEST_CLUSTERS, Evidence, advise, gather_evidence
 from ..estimation.tokens import TokensNeeded, tokens_needed
 from ..progress import progress
 from ..result import INTERNAL, Grouped, Result
 from ..tokens.calls import Calls
+from ..tokens.kinds import doubts
 from .asking import check_column, sampling_notes
 
 QUANTILES = (0.5, 0.9, 0.95, 0.99)
 #: An error label with one of these in it already blames the budget.
 _ABOUT_THE_BUDGET = ("budget", "reasoning", "length", "token", "truncat")
-#: A call that broke off, for any reason, needed at least what it had used.
-_BROKE_OFF = ("error", "unfinished", "truncated")
 _EMPTY = ("budget_exhausted", "empty")
+_RETRIES_SHOWN_BY = {
+    "request_id": "by their request ids",
+    "attempt": "by their attempt numbers",
+    "caps": "since each higher cap has about as many calls as the one below it stopped",
+}
 
 
 def token_budget(
@@ -32,7 +37,9 @@ def token_budget(
     """The distribution of the tokens that calls need, and the cap that lets most of them finish.
 
     A call stopped by its cap needed more than it got, so it is right-censored. Caps may differ
-    between calls, as long as they were not chosen by how hard each call looked.
+    between calls, as long as they were not chosen by how hard each call looked. A retry of a
+    capped call is a further step of one request, and calls that share a prompt or a job are not
+    taken to be independent.
 
     Parameters
     ----------
@@ -67,10 +74,10 @@ def token_budget(
         if by is None:
             return _budget_of(calls.table, calls.notes, target, price)
         check_column(by, calls.table, "calls")
-        groups = {
-            label: _budget_of(calls.table.take(rows), calls.notes, target, price)
-            for label, rows in rows_by_label(calls.table[by]).items()
-        }
+        groups = {}
+        for label, rows in rows_by_label(calls.table[by]).items():
+            table = calls.table.take(rows)
+            groups[label] = _budget_of(table, doubts(table), target, price)
         return Grouped(by=by, groups=groups, notes=calls.notes)
 
 
@@ -80,10 +87,29 @@ class TokenBudget(Result):
 
     Attributes
     ----------
-    cap, low, high : float
-        The cap under which the share `target` of calls finish, and its range.
+    cap : float
+        The cap to set so that the share `target` of calls finish. It is above any cap that is
+        already failing that target, and NaN if too few calls finished.
+    low, high : float
+        The range of the cap that is needed. `high` is infinite where the log sets no bound.
+    basis : str
+        What `cap` rests on:
+
+        - `observed`: the log shows it.
+        - `extrapolated`: a cap stopped too many calls, so it comes from a fitted tail.
+        - `too_few_calls`: the log is too short to show it, so it comes from a fitted tail.
+        - `out_of_reach`: calls near the cap finish too seldom for any estimate. Some may never
+          finish, and `cap` is only twice the highest count.
+        - `too_few_finished`: there is nothing to fit.
     extrapolated : bool
-        Whether that cap is past the highest count seen.
+        Whether the log falls short of showing that cap, so that `basis` is not `observed`.
+    next_cap : float
+        The cap to try, so that the next log shows more. NaN if no other cap would help.
+    highest_count, finished_share : float
+        The most tokens that a call reached, and the share of calls that finish within them.
+    failing_cap : float
+        NaN, unless the calls under one cap need more than the log as a whole would suggest. It is
+        then that cap, and the attributes above are for those calls.
     target : float
         As given to `token_budget`.
     usual_cap : float
@@ -95,7 +121,8 @@ class TokenBudget(Result):
     counts : dict
         The number of each kind.
     reasoning_share : float
-        The share of output that is reasoning, where it is counted.
+        The share of output that is reasoning, where it is counted. NaN if the counts put it
+        over 100%.
     empty_tokens, empty_share : float
         The output tokens of replies with no text and no tool call, and their share of all output.
     misfiled : dict
@@ -117,7 +144,12 @@ class TokenBudget(Result):
     cap: float
     low: float
     high: float
+    basis: str
     extrapolated: bool
+    next_cap: float
+    highest_count: float
+    finished_share: float
+    failing_cap: float
     target: float
     usual_cap: float
     completion_rate: float
@@ -145,7 +177,7 @@ class TokenBudget(Result):
         Returns
         -------
         float
-            Past the highest count seen, it is extrapolated.
+            Past the highest count seen, it is extrapolated. Far past it, it is NaN.
         """
         check_fraction(q, "q")
         return np.nan if self.needed is None else self.needed.quantile(q)
@@ -181,39 +213,39 @@ def _budget_of(
     output = table["output_tokens"].to_numpy()
     weight = table["weight"].fillna(1.0).to_numpy() if "weight" in table else np.ones(len(table))
     tokens = np.where(np.isnan(output) & capped, table["max_tokens"], output)
-    finished = ~capped & ~table["kind"].isin(_BROKE_OFF).to_numpy()
 
-    usable = ~np.isnan(tokens) & (finished | (tokens > 0)) & (weight > 0)
-    needed = None
-    cap = low = high = np.nan
-    if usable.any():
-        needed = tokens_needed(tokens[usable], finished[usable], weight[usable])
-        cap = float(np.ceil(needed.quantile(target)))
-        low, high = needed.interval(target)
+    evidence = gather_evidence(table, weight)
+    needed = tokens_needed(evidence.sample) if len(evidence.cap) else None
+    advice = advise(evidence, needed, target)
+    high_cap = np.nan if advice.basis == "out_of_reach" else advice.cap
 
     spent = np.nan_to_num(tokens) * weight
     empty_tokens = float(spent[table["kind"].isin(_EMPTY)].sum())
-    reasoning = np.minimum(table["reasoning_tokens"].to_numpy(), output) * weight
     usual_cap = _usual_cap(table)
     return TokenBudget(
-        cap=cap,
-        low=low,
-        high=high,
-        extrapolated=needed is not None and needed.is_extrapolated(target),
+        **advice._asdict(),
+        extrapolated=needed is not None and advice.basis != "observed",
         target=target,
         usual_cap=usual_cap,
         completion_rate=1 - ratio(weight[capped].sum(), weight.sum()),
         calls=len(table),
         counts={kind: int(calls) for kind, calls in table["kind"].value_counts(sort=False).items()},
-        reasoning_share=ratio(np.nansum(reasoning), spent[~np.isnan(reasoning)].sum()),
+        reasoning_share=_reasoning_share(table, weight),
         empty_tokens=empty_tokens,
         empty_share=ratio(empty_tokens, spent.sum()),
         misfiled=_misfiled(table),
-        strategies=_strategies(needed, usual_cap, cap, price),
-        quantiles=_quantiles(needed, tokens[usable], target),
+        strategies=_strategies(needed, usual_cap, high_cap, price),
+        quantiles=_quantiles(needed, tokens[~np.isnan(tokens)], target),
         needed=needed,
-        notes=[*notes, *_own_notes(tokens, weight)],
+        notes=[*notes, *_own_notes(tokens, weight), *_method_notes(evidence)],
     )
+
+
+def _reasoning_share(table: pd.DataFrame, weight: np.ndarray) -> float:
+    """NaN if the counts of reasoning add up to more than the output, and so are no part of it."""
+    counts = table[["reasoning_tokens", "output_tokens"]].mul(weight, axis=0).dropna().sum()
+    share = ratio(counts["reasoning_tokens"], counts["output_tokens"])
+    return share if share <= 1 else np.nan
 
 
 def _usual_cap(table: pd.DataFrame) -> float:
@@ -252,8 +284,13 @@ def _strategies(
 ) -> pd.DataFrame:
     rows = []
     if needed is not None and usual_cap > 0:
-        rows.append(_strategy("the usual cap", needed, usual_cap))
-        if high_cap > usual_cap:
+        # What the usual cap does is in the log, even where no call came near it.
+        reached = min(usual_cap, needed.highest_count)
+        completion_rate = 1 - needed.share_unfinished(reached)
+        rows.append(
+            ("the usual cap", usual_cap, completion_rate, needed.mean_spent(reached), False)
+        )
+        if high_cap > usual_cap and completion_rate < 1:
             wasted = needed.mean_wasted_by_doubling(usual_cap, high_cap)
             rows.append(_strategy("one high cap", needed, high_cap))
             rows.append(_strategy("double and retry", needed, high_cap, wasted))
@@ -280,4 +317,23 @@ def _own_notes(tokens: np.ndarray, weight: np.ndarray) -> list[str]:
         )
     if weight.any():
         notes += sampling_notes(len(weight), float(weight.sum()), "calls", "Shares")
+    return notes
+
+
+def _method_notes(evidence: Evidence) -> list[str]:
+    notes = []
+    if evidence.entries.shown_by:
+        retries = np.count_nonzero(evidence.entries.tokens)
+        reason = _RETRIES_SHOWN_BY[evidence.entries.shown_by]
+        notes.append(
+            f"{retries:,} calls are taken for retries, {reason}. "
+            "Each counts only past the cap that stopped the try before it."
+        )
+    if evidence.clustered_by and evidence.clusters > 1:
+        things = evidence.clustered_by.removesuffix("_id") + "s"
+        if evidence.clusters < FEWEST_CLUSTERS:
+            meaning = f"The ranges hold for these {things}, and not for new ones."
+        else:
+            meaning = "Calls that share one are alike, and the ranges allow for that."
+        notes.append(f"The calls come from {evidence.clusters:,} {things}. {meaning}")
     return notes

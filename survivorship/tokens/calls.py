@@ -23,7 +23,7 @@ from ..reading.tally import Tally, joined
 from .caps import fill_in_caps
 from .counts import with_reasoning_included
 from .fields import FIELDS, OBJECTS
-from .kinds import classify, means, tidy_finish_reason
+from .kinds import classify, doubts, means, tidy_finish_reason
 from .logs import holds_responses, read_responses
 from .repeats import without_repeats
 from .tables import Columns, data_rows, read_facts
@@ -117,7 +117,8 @@ def read_calls(source: Source, columns: Mapping[str, str | None] | None = None) 
             raise sheets[0].error("there are no model calls. Check that token counts are logged.")
         table = without_repeats(table, tally)
         table = with_reasoning_included(table, tally)
-        classify(table, tally)
+        classify(table)
+        tally.notes += doubts(table)
         fill_in_caps(table, tally)
     return Calls(_public_columns(table), tally.all_notes(len(table), "calls"))
 

@@ -25,6 +25,8 @@ _SMALLEST_SHARE = 0.005
 _SLACK = 2
 #: Below this, a round count is as likely to be a stock answer as a cap.
 _SMALLEST_ROUND_CAP = 256
+#: So many distinct counts show whether round ones are rare.
+_FEWEST_COUNTS = 10
 
 
 def in_a_pile(table: pd.DataFrame, is_candidate: np.ndarray, is_suspect: np.ndarray) -> np.ndarray:
@@ -36,9 +38,10 @@ def in_a_pile(table: pd.DataFrame, is_candidate: np.ndarray, is_suspect: np.ndar
     cap = table["max_tokens"].to_numpy()
     piled = _piled_at_logged_caps(output, cap, is_candidate)
     for rows in _rows_with_no_cap(table):
-        of_suspects, of_any = _piles(output[rows], is_suspect[rows])
-        piled[rows] = np.isin(output[rows], of_any)
-        piled[rows] |= np.isin(output[rows], of_suspects) & is_suspect[rows]
+        caps = _piles_on_top(output[rows], is_suspect[rows])
+        piled[rows] = np.isin(output[rows], caps) & is_suspect[rows]
+        candidates = rows[is_candidate[rows]]
+        piled[candidates] |= np.isin(output[candidates], _round_piles(output[candidates]))
     return piled & is_candidate
 
 
@@ -107,20 +110,31 @@ def _piled_at_logged_caps(
     return piled
 
 
-def _piles(output: np.ndarray, is_suspect: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The counts that look like caps: those that convict a suspect, and those that convict any."""
+def _piles(output: np.ndarray) -> pd.DataFrame:
+    """For each distinct count: its `calls`, and whether it `stands_out` and `is_round`."""
     tokens, calls = np.unique(output, return_counts=True)
     calls_below = np.cumsum(calls) - calls
     just_below = calls_below - calls_below[np.searchsorted(tokens, _JUST_BELOW * tokens)]
     usual = just_below / ((1 - _JUST_BELOW) * tokens)
-    stands_out = calls >= np.maximum(_SMALLEST_SHARE * len(output), _TALLER * usual)
-    stands_out &= calls < len(output)
-    is_tall = stands_out & (calls >= _FEWEST_ELSEWHERE)
-
+    is_tall = calls >= np.maximum(_SMALLEST_SHARE * len(output), _TALLER * usual)
     is_round = (tokens >= _SMALLEST_ROUND_CAP) & ((tokens % 100 == 0) | (tokens % 128 == 0))
-    # Where most counts are round, roundness says nothing.
-    is_telling = is_round & (is_round.mean() < 0.5) & (len(tokens) >= _TALLER)
-    is_largest = tokens == tokens[-1]
-    suspects_on_top = np.sum(is_suspect & (output == tokens[-1]))
-    is_pair_on_top = stands_out & is_round & (suspects_on_top >= _FEWEST_AT_A_LOGGED_CAP)
-    return tokens[is_largest & (is_tall | is_pair_on_top)], tokens[is_tall & is_telling]
+    columns = {"calls": calls, "stands_out": is_tall & (calls < len(output)), "is_round": is_round}
+    return pd.DataFrame(columns, tokens)
+
+
+def _piles_on_top(output: np.ndarray, is_suspect: np.ndarray) -> list[float]:
+    """The highest count, if it is enough of a pile to convict the suspects in it."""
+    top = _piles(output).iloc[-1]
+    suspects = np.sum(is_suspect & (output == output.max()))
+    is_round_pair = top["is_round"] and suspects >= _FEWEST_AT_A_LOGGED_CAP
+    is_pile = top["stands_out"] and (top["calls"] >= _FEWEST_ELSEWHERE or is_round_pair)
+    return [output.max()] if is_pile else []
+
+
+def _round_piles(output: np.ndarray) -> list[float]:
+    """The round counts with a pile. Where counts are few or mostly round, that says nothing."""
+    piles = _piles(output)
+    if len(piles) < _FEWEST_COUNTS or piles["is_round"].mean() >= 0.5:
+        return []
+    is_pile = piles["stands_out"] & piles["is_round"] & (piles["calls"] >= _FEWEST_ELSEWHERE)
+    return piles.index[is_pile].tolist()

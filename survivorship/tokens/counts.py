@@ -61,8 +61,15 @@ def _add_reasoning_counted_apart(table: pd.DataFrame, tally: Tally) -> None:
 
     excess = (reasoning - output).where(has_reasoning).groupby(model)
     is_apart = has_reasoning & ((excess.transform("sum") > 0) | (excess.transform("median") > 0))
+
     # An output that fills the cap has left nothing out.
-    is_apart &= ~(output >= WHOLE_CAP * table["max_tokens"])
+    cap = table["max_tokens"]
+    is_apart &= ~(output >= WHOLE_CAP * cap)
+
+    # Where the cap covers reasoning, a sum that passes it shows that the counts overlap after all.
+    overshoots = (is_apart & (WHOLE_CAP * (output + reasoning) > cap)).groupby(model)
+    is_uncovered = (is_apart & (WHOLE_CAP * reasoning > cap)).groupby(model)
+    is_apart &= ~overshoots.transform("any") | is_uncovered.transform("any")
     table["output_tokens"] = output.mask(is_apart, output.fillna(0) + reasoning)
 
     models = table["model"][is_apart].dropna().unique() if "model" in table else []
@@ -71,9 +78,4 @@ def _add_reasoning_counted_apart(table: pd.DataFrame, tally: Tally) -> None:
         is_apart.sum(),
         f"In {{}} calls{whose}, reasoning is added to the output. "
         "It exceeds the output on the whole, so the provider counts it apart.",
-    )
-    tally.note(
-        (reasoning > table["output_tokens"]).sum(),
-        "{} calls report more reasoning than output, unlike most calls of their model. "
-        "Their output is believed, and counts as all reasoning.",
     )

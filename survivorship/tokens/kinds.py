@@ -16,6 +16,8 @@ from .responses import Reply
 
 #: A reply whose reasoning count is within this of its output count had no room for text.
 _NO_TEXT = 2
+#: A call that is cut off below this share of its cap did not just stop a little short.
+_FAR_SHORT = 0.9
 #: Stands for the finish reason of a call of which nothing is known. It means `other`.
 _UNKNOWN = "(unknown)"
 
@@ -33,7 +35,7 @@ def tidy_finish_reason(word: str) -> str | None:
     return word if meaning_of(word) != "other" or is_quotable(word) else _UNKNOWN
 
 
-def classify(table: pd.DataFrame, tally: Tally) -> None:
+def classify(table: pd.DataFrame) -> None:
     """Add `kind` and `capped`. The counts overrule a label that they contradict."""
     output = table["output_tokens"].to_numpy()
     used_its_cap = output >= WHOLE_CAP * table["max_tokens"].to_numpy()
@@ -68,7 +70,6 @@ def classify(table: pd.DataFrame, tally: Tally) -> None:
     kinds = np.array([KINDS.index(kind) for kind, _ in verdicts], np.int8)
     table["kind"] = pd.Categorical.from_codes(kinds[case], KINDS)
     table["capped"] = np.array([capped for _, capped in verdicts])[case]
-    _note_doubts(table, is_silent, tally)
 
 
 def _content(table: pd.DataFrame, is_at_cap: np.ndarray | np.bool_) -> dict[str, np.ndarray]:
@@ -104,10 +105,13 @@ def _count(tokens: float) -> int | None:
     return None if np.isnan(tokens) else int(tokens)
 
 
-def _note_doubts(table: pd.DataFrame, is_silent: np.ndarray, tally: Tally) -> None:
+def doubts(table: pd.DataFrame) -> list[str]:
+    """Notes on those of some classified calls whose kind or count is open to doubt."""
+    tally = Tally()
     finish = table["finish_reason"]
+    is_silent = finish.isna() & ~table["kind"].isin(["error", "other", "unfinished"])
     tally.note(
-        np.sum(is_silent & (table["kind"] != "error") & (table["kind"] != "other")),
+        is_silent.sum(),
         "{} calls have no finish reason, and count as finished unless at their cap.",
     )
     tally.note(
@@ -129,3 +133,14 @@ def _note_doubts(table: pd.DataFrame, is_silent: np.ndarray, tally: Tally) -> No
         "{} calls count as error, since they failed. "
         "Each is taken to need at least the tokens that it used.",
     )
+    tally.note(
+        np.sum(table["capped"] & (table["output_tokens"] < _FAR_SHORT * table["max_tokens"])),
+        "{} calls were cut off far short of their cap, by hidden reasoning or another limit. "
+        "Each is taken to need more than its cap.",
+    )
+    tally.note(
+        np.sum(table["reasoning_tokens"] > table["output_tokens"]),
+        "{} calls report more reasoning than output. A provider may count it apart, but the "
+        "other counts or the caps of their model do not fit that, so the output is believed.",
+    )
+    return tally.notes

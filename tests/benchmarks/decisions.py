@@ -18,12 +18,6 @@ from survivorship.teaching.fleet import Workload, simulate
 
 VERDICTS = ("worse", "too_early", "no_difference", "better")
 DEPLOYS = {"hangs from 6% to 20%": {"hang": 0.2}, "harmless": {}}
-TOKENS_NEEDED = {
-    "gamma, shape 4": lambda rng, n: rng.gamma(4, 500, n),
-    "exponential": lambda rng, n: rng.exponential(2000, n),
-    "log-normal, sigma 0.7": lambda rng, n: rng.lognormal(7.5, 0.7, n),
-    "log-normal, sigma 1.3": lambda rng, n: rng.lognormal(7.5, 1.3, n),
-}
 
 
 def deploys(seeds):
@@ -65,30 +59,9 @@ def completion_times(seeds):
     )
 
 
-def token_ranges(seeds):
-    """Logs of a thousand calls, under a cap that stops a fifth of them."""
-    print_heading("Tokens needed", "Range held the p95", "Estimate / truth")
-    for name, draw in TOKENS_NEEDED.items():
-        population = draw(np.random.default_rng(0), 200_000)
-        cap = round(np.quantile(population, 0.8))
-        truth = np.quantile(population, 0.95)
-        held = []
-        estimates = []
-        for seed in seeds:
-            needed = np.ceil(draw(np.random.default_rng(seed), 1000))
-            finish = np.where(needed > cap, "length", "stop")
-            log = pd.DataFrame({"output_tokens": needed.clip(max=cap), "finish_reason": finish})
-            budget = sv.token_budget(sv.read_calls(log))
-            low, high = budget.interval(0.95)
-            held.append(low <= truth <= high)
-            estimates.append(budget.quantile(0.95))
-        print_row(name, f"{np.mean(held):.0%}", f"{np.mean(estimates) / truth:.2f}")
-
-
 if __name__ == "__main__":
     simulations = int(sys.argv[1]) if len(sys.argv) > 1 else 400
     seeds = range(1000, 1000 + simulations)
     deploys(seeds)
     forecasts(seeds)
     completion_times(seeds)
-    token_ranges(seeds[:100])

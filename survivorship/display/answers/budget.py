@@ -22,6 +22,10 @@ _NAMED_LABELS = 5
 _LISTED_GROUPS = 100
 
 
+def _upper_end(tokens: float) -> str:
+    return "no bound" if np.isinf(tokens) else text.number(tokens)
+
+
 class TokenBudgetView(View[TokenBudget]):
     """The cap in words, and the share of calls that finish under each cap."""
 
@@ -30,11 +34,14 @@ class TokenBudgetView(View[TokenBudget]):
         "quantile": text.quantile,
         "completion_rate": text.percent,
         "reasoning_share": text.percent,
+        "high": _upper_end,
     }
 
     def words(self) -> Words:
         budget = self.result
-        details = [text.tallied(budget.counts, "call") + ".", self._stopped(), self._misfiled()]
+        opening = self._opening()
+        details = [*opening.details, self._whose()]
+        details += [text.tallied(budget.counts, "call") + ".", self._stopped(), self._misfiled()]
         if budget.reasoning_share > 0:
             details.append(
                 self.say(
@@ -45,7 +52,7 @@ class TokenBudgetView(View[TokenBudget]):
             used = "{empty_tokens:number} tokens, {empty_share:percent} of all output."
             details.append(self.say("Empty replies used " + used))
         details.append(self._double_and_retry())
-        return self._opening()._replace(details=details)
+        return opening._replace(details=details)
 
     def plot(self, ax: Axes | None) -> Axes:
         from .. import curves
@@ -62,19 +69,51 @@ class TokenBudgetView(View[TokenBudget]):
         return "\n\n".join(text.lines(block) for block in blocks if block)
 
     def _opening(self) -> Words:
+        """What the log shows, and only then what lies past it."""
         budget = self.result
         goal = f"{100 * budget.target:g}% of calls"
-        if np.isnan(budget.cap):
-            title = f"No cap for {goal} can be given"
-            reason = f"fewer than {FEWEST_FINISHED} finished. Raise the cap and log more."
-            return Words(title, f"{title}: {reason}")
+        span = self.say("{low:number} to {high:number} tokens")
+        span = span or self.say("{low:number} tokens or more")
+        shown = self.say("{finished_share:percent} finish within {highest_count:number} tokens")
+        try_next = self.say("Try a cap of {next_cap:number} next")
 
-        claim = f"A cap of {text.number(budget.cap)} tokens lets {goal} finish"
-        span = self.say("{low:number} to {high:number}") or self.say("from {low:number}")
-        if budget.extrapolated:
-            basis = f"extrapolated past the highest cap seen; range {span}"
-            return Words(f"{claim}, by extrapolation", f"{claim} ({basis}).")
-        return Words(claim, f"{claim} (95% interval {span}).")
+        if budget.basis == "observed":
+            claim = f"A cap of {text.number(budget.cap)} tokens lets {goal} finish"
+            kind = "95% interval" if budget.high <= budget.highest_count else "range"
+            return Words(claim, f"{claim} ({kind} {span}).")
+
+        if budget.basis == "too_few_finished":
+            title = f"No cap for {goal} can be given"
+            reason = f"fewer than {FEWEST_FINISHED} finished with a count of their tokens"
+            advice = (
+                f"{try_next}, and log more."
+                if try_next
+                else "Log more calls, with their output tokens."
+            )
+            return Words(title, f"{title}: {reason}.", [advice])
+
+        if budget.basis == "out_of_reach":
+            title = f"No cap is known to let {goal} finish"
+            reason = "Too few calls finish near that count to say where the rest would"
+            advice = f"{try_next}. If it stops as many, look for a loop: they may never finish."
+            return Words(title, f"{title}: {shown}.", [f"{reason}.", advice])
+
+        if budget.basis == "too_few_calls":
+            title = f"The log has too few calls to show a cap for {goal}"
+            advice = self.say("The best guess is {cap:number}. Log more before you rely on it.")
+        else:
+            title = f"No cap in the log lets {goal} finish"
+            advice = (
+                f"{try_next}. It is a guess, and falls short if the tail is long or calls loop."
+            )
+        finding = f"{title}: {shown}, and by extrapolation it takes {span}."
+        return Words(title, finding, [advice])
+
+    def _whose(self) -> str:
+        return self.say(
+            "That is for the calls whose cap is {failing_cap:number}, which stops too many of "
+            "them. The other calls need less."
+        )
 
     def _stopped(self) -> str:
         budget = self.result
