@@ -1,18 +1,15 @@
 """The token budget against a known truth, on simulated logs.
 
-python tests/benchmarks/tokens.py [SIMULATIONS]
+PYTHONPATH=tests python tests/benchmarks/tokens.py [SIMULATIONS]
 """
 
 import sys
-from pathlib import Path
 
 import numpy as np
 from measure import print_heading, print_row
+from support.token_logs import double_and_retry, logged, prompted
 
 import survivorship as sv
-
-sys.path.append(str(Path(__file__).parents[1]))
-from support.token_logs import double_and_retry, logged, prompted
 
 TOKENS_NEEDED = {
     "gamma, shape 4": lambda rng, n: rng.gamma(4, 500, n),
