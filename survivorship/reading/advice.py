@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from .layout import GUESSED, Layout
-from .names import listed, mention
+from .names import is_one_of, listed, mention
 from .tally import Tally
+
+#: Numbers under these names are no lengths of time.
+_NO_LENGTH = r"\w*(id|code|number|count|index|version)"
 
 
 def note_guesses(layouts: list[Layout], tally: Tally) -> None:
@@ -31,7 +34,11 @@ def missing_times(layout: Layout) -> dict[str, list[str]]:
     if has_start and has_end:
         return {}
     times = layout.columns_like("started_at")
-    lengths = [name for name in layout.columns_like("duration") if name not in times]
+    lengths = [
+        name
+        for name in layout.columns_like("duration")
+        if name not in (*times, *layout.others) and not is_one_of(name, _NO_LENGTH)
+    ]
     lacking = {"started_at": not has_start, "ended_at": not has_end, "duration": not has_end}
     candidates = {"started_at": times, "ended_at": times, "duration": lengths}
     return {role: names for role, names in candidates.items() if lacking[role] and names}
@@ -39,6 +46,7 @@ def missing_times(layout: Layout) -> dict[str, list[str]]:
 
 def note_missing_times(layout: Layout, tally: Tally) -> None:
     missing = missing_times(layout)
+    layout.missing = missing
     offers = "; ".join(f"{role} could be {listed(names, 5)}" for role, names in missing.items())
     role = next(iter(missing), "")
     tally.note(

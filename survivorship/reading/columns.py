@@ -54,7 +54,7 @@ def lay_out(sheet: Sheet, system: System, settings: Settings) -> Layout:
 
 def read_statuses(layout: Layout, settings: Settings, tally: Tally) -> pd.DataFrame:
     """Each row's `status` and `meaning`. Rows that are no data leave the layout's sheet."""
-    if "status" not in layout.chosen:
+    if "status" not in layout.chosen or _is_headed_by_data(layout):
         raise _no_status(layout)
     name = layout.chosen["status"].source
     vocabulary = layout.vocabulary
@@ -76,11 +76,19 @@ def read_statuses(layout: Layout, settings: Settings, tally: Tally) -> pd.DataFr
     return pd.DataFrame({"status": status, "meaning": meaning}, copy=False)
 
 
+def _is_headed_by_data(layout: Layout) -> bool:
+    """A column `ok` that holds status words, and not true or false, is a first row of data."""
+    choice = layout.chosen["status"]
+    cells = [choice.source, *values.sample(layout.sheet.column(choice.source))[:1]]
+    return choice.why == GUESSED and all(map(statuses.USUAL.meaning, cells))
+
+
 def _no_status(layout: Layout) -> InputError:
     likely = listed(layout.columns_like("status"))
     return layout.sheet.error(
-        f"no status column. Name it with columns={{'status': ...}} (--column). "
-        f"The columns are: {listed(layout.sheet.names)}. Those with status words: {likely}.",
+        f"no status column. Name it with columns={{'status': ...}} (--column), or add a header if "
+        f"there is none. The columns are: {listed(layout.sheet.names)}. "
+        f"Those with status words: {likely}.",
         columns={"status": ""},
     )
 
@@ -95,8 +103,9 @@ def deciders_of(layout: Layout, settings: Settings) -> list[str]:
 def _with_verdicts(
     layout: Layout, status: pd.Categorical, deciders: list[str], tally: Tally
 ) -> pd.Categorical:
-    status, used = verdicts.decided(layout.sheet, status, deciders, layout.vocabulary)
-    layout.others |= dict.fromkeys(used, "decides the outcome of a run that is only over")
+    is_named = layout.chosen["status"].why == NAMED
+    status, used = verdicts.decided(layout.sheet, status, deciders, layout.vocabulary, is_named)
+    layout.others |= dict.fromkeys(used, "gives the verdict where the status has none")
     tally.note(
         len(used),
         f"Where the status gives no verdict, the outcome comes from {listed(used)}. "

@@ -14,7 +14,9 @@ from .tally import Tally
 from .units import UNITS
 
 _RULER = re.compile(r"[-+=:|─┼ ]*|```\w*")
-_TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum|summe|gesamt|\(\d+ rows?\)", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand|sub) ?)?totals?:?|sum|summe|gesamt|\(?\d+ rows?(\)| in set.*)", re.IGNORECASE
+)
 #: `#1234` is a build's number.
 _COMMENT = re.compile(r"#(?!\d)|//")
 #: What a row of units may hold beside lengths of time: anything short in brackets, or these.

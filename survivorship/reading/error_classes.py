@@ -34,6 +34,7 @@ ERROR_CLASSES = (
     "unknown",
 )
 _OURS = {plain(name): name for name in ERROR_CLASSES}
+_NO_ERROR = tuple(word for word in values.NO_VALUE if word not in ERROR_CLASSES)
 #: The names of a column that says it holds classes.
 CLASS_COLUMNS = "(error|failure|exception)_(class|type|kind|category|code|label)"
 #: An exception's class at the start of a message, or an API's type of error alone.
@@ -47,7 +48,7 @@ _LONGEST_NAMED = 80
 
 def error_classes(sheet: Sheet, name: str, is_named: bool, tally: Tally) -> pd.Categorical:
     """The class of each row's error, with ours in one spelling. Missing where there is none."""
-    written = values.labels(sheet.column(name))
+    written = values.labels(values.without(values.text(sheet.column(name)), _NO_ERROR))
     is_class = _test_for_a_class(name, is_named)
 
     def class_of(cell: str) -> str | None:

@@ -52,12 +52,13 @@ class Events(NamedTuple):
 
         Most are at the moment of an export. Later, only those that hung are.
         """
-        is_fresh = (self.start <= time) & (self.start >= time - self.usual_length())
+        is_fresh = (self.start <= time) & (self.start >= time - self.length(0.5))
         return self.is_open[is_fresh]
 
-    def usual_length(self) -> float:
+    def length(self, quantile: float) -> float:
+        """The time within which a share of the successes ended."""
         lengths = (self.latest - self.start)[self.is_success]
-        return float(np.median(np.append(lengths[lengths >= 0], 0.0)))
+        return float(np.quantile(np.append(lengths[lengths >= 0], 0.0), quantile))
 
 
 class Part(NamedTuple):
@@ -119,9 +120,7 @@ def find_sightings(table: pd.DataFrame, repeated: np.ndarray, tally: Tally) -> S
     `repeated` holds the positions of the ids that occur more than once.
     """
     events = events_of(table, tally)
-    parts = [
-        Part(rows, _time_taken(events.of(rows), tally)) for rows in _parts(table, events, repeated)
-    ]
+    parts = [Part(rows, _time_taken(events.of(rows))) for rows in _parts(table, events, repeated)]
     as_of = newest(np.array([part.time for part in parts]))
 
     last_seen = np.full(len(table), as_of)
@@ -137,7 +136,12 @@ def find_sightings(table: pd.DataFrame, repeated: np.ndarray, tally: Tally) -> S
     last_seen[last_seen >= as_of - SAME_EXPORT] = as_of
 
     is_inferred = np.isnan(newest(events.stated))
-    strays = np.flatnonzero((events.latest > as_of) & is_inferred)
+    is_late = events.latest > as_of
+    tally.note(
+        (is_late & (not is_inferred)).sum(),
+        "{} rows have a time after that of the export itself. They do not move as_of.",
+    )
+    strays = np.flatnonzero(is_late & is_inferred)
     doubt = np.nan_to_num(newest(events.latest[strays]) - as_of)
     return Sightings(as_of, last_seen, float(doubt), strays)
 
@@ -199,18 +203,15 @@ def _snapshots_among(earlier: list[Part], table: pd.DataFrame, events: Events) -
     return list(filter(turns_up_again, earlier))
 
 
-def _time_taken(rows: Events, tally: Tally) -> float:
+def _time_taken(rows: Events) -> float:
     """What a file says its time is, or else its latest time. A few stray rows move neither."""
     stated = newest(rows.stated)
     if np.isnan(stated):
         return _latest_trusted(rows)
     is_stray = rows.latest > stated + _MINUTE
-    strays = int(is_stray.sum())
-    if strays > max(3, _STRAY_SHARE * len(rows.latest)):
+    if is_stray.sum() > max(3, _STRAY_SHARE * len(rows.latest)):
         return newest(rows.latest)
-    tally.note(
-        strays, "{} rows have a time after that of the export itself. They do not move as_of."
-    )
+
     return float(np.fmax(stated, newest(rows.latest[~is_stray])))
 
 
@@ -233,7 +234,9 @@ def _latest_trusted(rows: Events) -> float:
     is_silence = top[strays - 1] - top[strays] > _SILENCE * usual_gap
     # Many rows at the usual pace after a silence are a system that came back.
     is_sparse = (strays <= _FEW_STRAYS) | (top[0] - top[strays - 1] > 3 * usual_gap * strays)
+    # A shorter silence is only long runs running.
+    long_run = max(rows.length(0.99), SAME_EXPORT)
     for time in top[strays[is_silence & is_sparse]][::-1][:20]:
-        if top[0] - time > max(rows.usual_length(), SAME_EXPORT) and _mostly(rows.fresh_at(time)):
+        if top[0] - time > long_run and _mostly(rows.fresh_at(time)):
             return float(time)
     return float(top[0])

@@ -52,7 +52,7 @@ def inspect_export(source: Source, **keywords: object) -> Inspection:
 
     candidates: dict[str, list[str]] = {}
     for layout in reader.layouts:
-        candidates |= missing_times(layout)
+        candidates |= layout.missing or missing_times(layout)
         if "status" not in layout.chosen:
             candidates["status"] = layout.columns_like("status")
     needed["columns"] = dict.fromkeys(candidates, "") | needed.get("columns", {})

@@ -21,7 +21,7 @@ OUR_NAME = "has our name"
 GUESSED = "guessed from its name"
 NOT_USED = "not used"
 
-_DATE = r"\d{4}-\d\d|\d+[/.-]\w+[/.-]\d+|\d:\d\d|[a-z]{3}.*\d{4}\b|^\d{8}t\d"
+_DATE = r"^(\d{4}-\d\d|\d+[/.-]\w+[/.-]\d+|\d{8}t\d)|\b\d\d?:\d\d|^[a-z\d]+,? [a-z\d ,]+ \d{4}$"
 #: Spreadsheet days, epoch seconds to nanoseconds, and compact dates such as 202610190930.
 _COUNTED_TIME = r"^([3-6]\d{4}|\d{9,10}(\d{3})*|20\d{6}(\d{4}|\d{6})?)([.,]\d+)?$|^1[.\d]*e\+?\d"
 _TIME = f"{_DATE}|{_COUNTED_TIME}"
@@ -66,6 +66,8 @@ class Layout:
     others: dict[str, str] = field(default_factory=dict)
     #: Columns that have the name of a role and not its look.
     misfits: dict[str, str] = field(default_factory=dict)
+    #: The times that the sheet lacks, with the columns that could be each.
+    missing: dict[str, list[str]] = field(default_factory=dict)
     #: Each row's status word, once it has been read.
     status: pd.Categorical = field(default_factory=lambda: pd.Categorical([]))
 

@@ -27,7 +27,7 @@ from .times import Clock
 #: The names that make a row of a table its header.
 _STATUS_NAMES = "status state conclusion outcome"
 #: An API's own request id does not make its response a run.
-_OWN_IDS = "run_id id execution_id build_id uuid name"
+_OWN_IDS = r"(?!request|req|trace|correlation)\w*id name"
 
 
 @dataclass

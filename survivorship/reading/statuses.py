@@ -32,7 +32,7 @@ _WORDS = {
     "aborted": """aborted abort cancelled canceled cancel killed terminated preempted evicted
         deleted stopped""",
     "queued": """queued pending waiting ready requested submitted created not_started preparing
-        waiting_for_resource waiting_for_callback""",
+        runnable in_queue waiting_for_resource waiting_for_callback""",
     "running": """running open censored in_progress in_flight processing started active executing
         retrying paused suspended""",
     "stopping": "timing_out aborting cancelling canceling stopping terminating",
@@ -149,7 +149,7 @@ def check_known(sheet: Sheet, name: str, status: pd.Categorical, meaning: pd.Cat
     word = max(quotable, key=lambda each: bool(suggested[each]))
     outcome = suggested[word] or "OUTCOME"
     raise sheet.error(
-        f"unknown status {shown} in column {mention(name)}. Map each to {_CHOICES}, as in "
+        f"unknown status {shown}. Map each to {_CHOICES}, as in "
         f"statuses={{{quoted(word)}: {quoted(outcome)}}} (--status {quoted(f'{word}={outcome}')}).",
         row,
         statuses=suggested,

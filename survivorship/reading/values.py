@@ -29,8 +29,8 @@ ANSWERS = FLAGS | dict.fromkeys(("pass", "passed", "verified"), 1.0)
 ANSWERS |= dict.fromkeys(("fail", "failed"), 0.0) | dict.fromkeys(("pending", "awaiting"), np.nan)
 #: A number in which the mark `{0}` can only be the decimal one.
 _DECIMAL = (
-    r"^[$€£]?(0{0}\d+|\d{{4,}}{0}\d+|\d+{0}(\d\d?|\d{{4,}})|\d{{1,3}}([., \x{{a0}}\x{{202f}}]\d{{3}})+{0}\d\d?)"
-    r" ?[$€£]?$"
+    r"^[$€£]?(0{0}\d+|\d{{4,}}{0}\d+|\d+{0}(\d\d?|\d{{4,}})"
+    r"|\d{{1,3}}([., \x{{a0}}\x{{202f}}]\d{{3}})+{0}\d\d?) ?[$€£]?$"
 )
 _DECIMAL_COMMA = _DECIMAL.format(",")
 _DECIMAL_POINT = _DECIMAL.format(r"\.")

@@ -16,18 +16,30 @@ from .statuses import Vocabulary, is_status_word
 RESULTS = """conclusion outcome result
     (run|job|build|task|test|final)?(conclusion|outcome|result|verdict)(state|status|name|type)?
     (exit|final|completion|termination)_status"""
-SUCCESS_FLAGS = """(result|outcome)?(is|was|has)?(success|succeeded|successful|ok|passed|resolved)
-    (result|outcome)?completed_successfully"""
-EXIT_CODES = "(result|status)?(exit|return|ret)(code|status|val|value) exit rc"
+#: An object in which a record may keep how its run went.
+_WITHIN = (
+    "(result|outcome|output|response|status|state|summary|metrics|metadata|container|process)?"
+)
+_OF_WHAT = "(is|was|has|task|run|job|build|tests?|goal|overall|final)?"
+SUCCESS_FLAGS = f"""{_WITHIN}{_OF_WHAT}(success|succeeded|successful|ok|passed|(re)?solved)
+    {_WITHIN}completed_successfully"""
+EXIT_CODES = f"{_WITHIN}(exit|return|ret)(code|status|val|value) exit rc"
+_HTTP_CODES = f"{_WITHIN}(http_)?(status|response)_code http_(status|code)"
+_FIRST_HTTP_ERROR = 400
+_WORD_FOR = {True: "succeeded", False: "failed"}
 #: A flag whose name is itself a status word, such as `timed_out` or `is_error`.
 _FAILURE_FLAGS = """(is|was|has|had)?(timed_out|cancell?ed|aborted|killed|failed|crashed|errored)
     (is|has|had)_error"""
 ERRORS = "(error|exception)(message|msg|class|type)?"
-#: Every column that may decide, the most telling first.
-DECIDERS = " ".join([RESULTS, _FAILURE_FLAGS, SUCCESS_FLAGS, EXIT_CODES, ERRORS])
+#: The columns that may decide, the most telling first.
+_VERDICTS = " ".join([RESULTS, _FAILURE_FLAGS, SUCCESS_FLAGS, EXIT_CODES, _HTTP_CODES])
+#: An error may be that of an earlier attempt, and another status that of something else. So they
+#: decide only where the export shows failures in no other way.
+_LAST_RESORTS = rf"(?!prev|last|parent|old|desired|target)\w*(state|status|result|outcome) {ERRORS}"
+DECIDERS = f"{_VERDICTS} {_LAST_RESORTS}"
 
 _ONLY_OVER = (
-    r"(\w*(status|state))?(completed?|done|finished|terminated|stopped|ended|exited|closed)"
+    r"(\w*(status|state))?(completed?|done|finished|terminated|stopped|ended|exited|closed|ok)"
 )
 #: An "unknown" result is a word that needs a meaning, and not a blank.
 _NO_VERDICT = tuple(word for word in values.NO_VALUE if word != "unknown")
@@ -50,8 +62,10 @@ def _word(name: str, vocabulary: Vocabulary, cell: str) -> str | None:
     if code and is_named(EXIT_CODES):
         return f"exit code {int(code[1]) or int(code[2] or 0)}"
     is_true_or_false = plain(cell) in ("true", "false")
+    if re.fullmatch(r"[2-5]\d\d", cell) and is_named(_HTTP_CODES):
+        return _WORD_FOR[int(cell) < _FIRST_HTTP_ERROR]
     if flag is not None and (is_named(SUCCESS_FLAGS) or (is_true_or_false and is_named(RESULTS))):
-        return "succeeded" if flag else "failed"
+        return _WORD_FOR[bool(flag)]
     return cell
 
 
@@ -97,39 +111,46 @@ def _only_over(status: pd.Categorical, vocabulary: Vocabulary) -> np.ndarray:
 
 
 def decided(
-    sheet: Sheet, status: pd.Categorical, deciders: list[str], vocabulary: Vocabulary
+    sheet: Sheet,
+    status: pd.Categorical,
+    deciders: list[str],
+    vocabulary: Vocabulary,
+    is_named: bool,
 ) -> tuple[pd.Categorical, list[str]]:
     """Each row's final word, and the columns that decided some.
 
-    Any column that says a run did not succeed outweighs one that says it did. A row whose own
-    word is unknown or blank takes the word of a result column.
+    Any column that says a run did not succeed outweighs one that says it did. Unless the user
+    named the status, a row whose own word is unknown or blank takes the word of a result column.
     """
+    meaning = vocabulary.meanings(status)
     only_over = _only_over(status, vocabulary)
-    unknown = vocabulary.meanings(status).isna()
-    if not (only_over | unknown).any():
+    is_undecided = only_over.copy()
+    can_change = only_over | (meaning.isna() & (not is_named))
+    if not can_change.any():
         return status, []
 
     words = np.asarray(status, object).copy()
-    undecided = only_over.copy()
-    can_be_overruled = only_over | unknown
-    says_success = False
+    is_claim = np.asarray(meaning == "succeeded")
+    marks_failures = bool((meaning == "failed").any())
+    marks_successes = False
     used = []
     for name in deciders:
-        verdict = _verdicts(sheet, name, vocabulary)
         is_result = is_one_of(name, RESULTS)
-        # A success may carry the error of an earlier attempt, so errors decide only alone.
-        if verdict is None or (says_success and is_one_of(name, ERRORS)):
+        is_last_resort = not any(is_one_of(path, _VERDICTS) for path in (name, leaf(name)))
+        verdict = _verdicts(sheet, name, vocabulary)
+        if verdict is None or (is_last_resort and (marks_failures or marks_successes)):
             continue
-        rows = can_be_overruled & (only_over | is_result) & ~verdict.isna()
+        rows = can_change & (only_over | is_result) & ~verdict.isna()
         is_success = np.asarray(vocabulary.meanings(verdict) == "succeeded")
-        words[rows] = np.asarray(verdict[rows], object)
-        can_be_overruled &= ~rows | is_success
-        undecided &= ~rows
-        says_success |= bool(is_success.any())
+        is_news = rows & ~(is_success & is_claim)
+        words[is_news] = np.asarray(verdict[is_news], object)
+        can_change &= ~rows | is_success
+        is_undecided &= ~rows
+        marks_successes |= bool(is_success.any())
         if rows.any():
             used.append(name)
 
     # Where successes are marked, "completed" with no mark is not known to be one.
-    is_claim = np.asarray(vocabulary.meanings(status) == "succeeded")
-    words[undecided & is_claim & says_success] = None
+    says_ok = status.isin([word for word in status.categories if plain(word) == "ok"])
+    words[is_undecided & is_claim & ~says_ok & marks_successes] = None
     return pd.Categorical(words), used

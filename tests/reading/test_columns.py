@@ -30,6 +30,8 @@ def notes(runs):
         {"passed": [1, 0]},
         {"returncode": [0, -9]},
         {"Exit Code": ["0:0", "0:15"]},
+        {"output": [{"text": "a", "success": True}, {"text": "b", "success": False}]},
+        {"status_code": [200, 503]},
         {"success": [True, True], "exit_code": [0, 2]},
     ],
     ids=lambda beside: " ".join(beside),
@@ -43,6 +45,21 @@ def test_flags_and_errors_name_the_failure():
     assert outcomes(status="done", timed_out=[False, True]) == "succeeded timed_out"
     assert outcomes(status="done", error=["none", "It broke."]) == "succeeded failed"
     assert outcomes(status="done", error=["retried", "x"], ok=[True, False]) == "succeeded failed"
+
+
+def test_another_status_decides_only_where_nothing_else_shows_failures():
+    other = {"deployment_state": ["SUCCESS", "FAILED"]}
+    assert outcomes(life_cycle_state="FINISHED", **other) == "succeeded failed"
+    assert outcomes(status=["failed", "done"], **other) == "failed succeeded"
+
+
+def test_a_harness_that_says_ok_is_no_verdict():
+    assert outcomes(status="ok", task_success=[True, False, None]) == "succeeded failed succeeded"
+
+
+def test_no_other_column_overrules_a_status_that_was_named():
+    with pytest.raises(sv.InputError, match="unknown status 'true'"):
+        read({"columns": {"status": "good"}}, good=[True], outcome="failed")
 
 
 def test_a_word_with_a_verdict_of_its_own_stands():
@@ -143,6 +160,7 @@ def test_a_row_of_units(tmp_path):
         (202610191158, 202610191200),
         ("20261019115800", "20261019120000"),
         ("2026-10-19 04:58 UTC-7", "2026-10-19 17:30 GMT+5:30"),
+        ("Mon Oct 19 11:58:00 UTC 2026", "Mon Oct 19 12:00:00 UTC 2026"),
         ("19/10/26 11:58", "19/10/26 12:00"),
     ],
 )
@@ -163,8 +181,8 @@ def test_guessed_columns_are_named_in_every_answer():
 
 
 def test_missing_times_come_with_their_candidates():
-    runs = read(status=["ok"], Kickoff=NOON, Wrapup=NOON, team="a")
-    assert "started_at could be 'Kickoff', 'Wrapup'" in notes(runs)
+    runs = read(status=["ok"], Kickoff=NOON, Wrapup=NOON, log="logs/run-2026-10-19.log")
+    assert "started_at could be 'Kickoff', 'Wrapup';" in notes(runs)
     assert "--column started_at=NAME" in notes(runs)
 
 

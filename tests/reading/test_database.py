@@ -1,4 +1,7 @@
-"""A database table gives the in-memory answer. DuckDB always runs; `make test-databases` adds PostgreSQL and Spark."""
+"""A database table gives the in-memory answer.
+
+DuckDB always runs. `make test-databases` adds PostgreSQL and Spark.
+"""
 
 import itertools
 import os
@@ -94,6 +97,17 @@ def test_verdicts_plans_and_blank_ids(upload):
     rows = rows.assign(result=["success", "failure", "failure"] * 3 + [""] * 3, run_id="", rows="x")
     rows = rows.astype(dict.fromkeys(["started_at", "ended_at"], "datetime64[us, UTC]"))
     agree(sv.read_runs(upload(rows), columns={"words": "rows"}), sv.read_runs(rows))
+
+
+def test_exit_codes_units_withdrawn_runs_and_since(upload):
+    rows = export(*[("done", 60 - i, 1 + i) for i in range(9)], ("cancelled", 20, 3))
+    rows = rows.assign(exit_code=[0, 0, 1] * 3 + [0], run_id=list("aabcdefghi"), timeout=30)
+    rows = rows.astype(dict.fromkeys(["started_at", "ended_at"], "datetime64[us, UTC]"))
+    options = {"statuses": {"cancelled": "withdrawn"}, "units": {"timeout": "min"}}
+    for since in (None, NOON - pd.Timedelta(56, unit="min")):
+        remote = sv.read_runs(upload(rows), since=since, **options)
+        agree(remote, sv.read_runs(rows, since=since, **options))
+    assert set(remote.table.timeout) == {1800}
 
 
 def test_status_words_stay_text(upload):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import random
 import zipfile
 
@@ -168,7 +169,11 @@ def outcome_of(path):
         rate = sv.success_rate(sv.read_runs(path))
     except sv.InputError:
         return "refused"
-    assert not rate.started - 1e-9 > rate.estimate and not rate.estimate > rate.best_case + 1e-9
+    assert 0 <= rate.started <= rate.best_case <= 1
+    if math.isnan(rate.estimate):
+        assert rate.counts["open"] > 0  # only open runs can leave it undefined
+    else:
+        assert rate.started - 1e-9 <= rate.estimate <= rate.best_case + 1e-9
     return "read"
 
 
@@ -188,7 +193,7 @@ def test_a_mangled_export_gives_a_result_or_an_input_error(name, tmp_path):
             else mangled(data.encode() if isinstance(data, str) else data, rng)
         )
         seen.add(outcome_of(written(tmp_path, text)))
-    assert "refused" in seen
+    assert seen == {"read", "refused"}
 
 
 @pytest.mark.parametrize("form", ["csv", "parquet", "json"])

@@ -181,6 +181,13 @@ def test_rows_in_the_wrong_zone_do_not_move_as_of(strays):
     assert "as_of=" not in notes(sv.read_runs(rows, as_of=NOON)) + notes(runs.at(NOON))
 
 
+def test_a_silence_that_long_runs_explain_is_no_sign_of_stray_rows():
+    long_runs = [("ok", 600 + n, 300) for n in range(5)]
+    quick_runs = [("ok", 200 - n, 1) for n in range(60)]
+    rows = export(*long_runs, *quick_runs, *[("running", 140, None)] * 3, ("ok", 1, 1))
+    assert sv.read_runs(rows).as_of == NOON
+
+
 def test_a_system_that_came_back_after_an_outage_keeps_its_as_of():
     before = busy_export()
     after = before[:15].assign(run_id=before.run_id + "-b")

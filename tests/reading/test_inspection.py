@@ -47,6 +47,11 @@ def test_a_refused_file_gets_a_settings_file_that_works_once_filled_in(command, 
     assert "completion_times" in report[1]
 
 
+def test_a_file_whose_times_were_not_found_gets_a_settings_file_too(command, tmp_path):
+    out = command("inspect", written(tmp_path, "status,total_s\nok,5\n"))[1]
+    assert 'duration = ""  # Could be "total_s"' in settings_in(out)
+
+
 def test_options_add_to_a_settings_file(command, tmp_path):
     path = written(
         tmp_path,

@@ -22,18 +22,17 @@ def test_awkward_exports(name, command):
         assert status == 2 and expected["refused"] in errors and errors.count("\n") == 1
         return
     assert status == 0
-    assert (
-        found["counts"]
-        == found["success_rate"]["counts"]
-        == expected.get("counts", found["counts"])
-    )
+    assert found["counts"] == found["success_rate"]["counts"]
+    if "counts" in expected:
+        assert found["counts"] == expected["counts"]
+    else:  # a sampled export counts its rows
+        assert sum(found["counts"].values()) == len(pd.read_csv(FIXTURES / "awkward" / name))
     for rate in expected.keys() - {"what", "counts"}:
         value = found["success_rate"][rate]
-        assert (
-            value is None
-            if expected[rate] is None
-            else expected[rate][0] <= value <= expected[rate][1]
-        )
+        if expected[rate] is None:
+            assert value is None
+        else:
+            assert expected[rate][0] <= value <= expected[rate][1]
 
 
 def test_each_refusal_is_settled_by_the_argument_that_it_names():
@@ -78,12 +77,12 @@ def test_ids_that_differ_only_in_the_middle_are_not_repeats():
 
 
 def test_untimed_runs_are_spread_not_placed_at_zero():
-    # Failures take 1 minute and successes 10. An open run aged 5 has outlived every failure, timed or not.
+    # Failures take 1 minute and successes 10. An open run aged 5 has outlived every failure.
     timed = [("failed", 60, 1)] * 2 + [("ok", 60, 10)] * 4 + [("running", 5, None)]
     assert sv.success_rate(runs_of(*timed, *[("ok", 60, None)] * 3)).estimate == pytest.approx(
         8 / 10
     )
-    # With failures at 10 minutes too, its chance is the share of successes among all ended runs: 7 of 9.
+    # With failures at 10 minutes too, its chance is the share of ended runs that succeeded: 7 of 9.
     late = [("failed", 60, 10)] * 2 + timed[2:]
     assert sv.success_rate(runs_of(*late, *[("ok", 60, None)] * 3)).estimate == pytest.approx(7 / 9)
 

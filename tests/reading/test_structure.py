@@ -77,6 +77,11 @@ def test_the_runs_are_found_in_json(shape, tmp_path):
     assert is_the_six_runs(read_json(tmp_path, DOCUMENTS[shape]))
 
 
+def test_a_single_run_with_a_list_is_no_envelope(tmp_path):
+    result = {"unique_id": "model.a", "status": "success", "timing": [{"name": "compile"}] * 2}
+    assert len(read_json(tmp_path, {"results": [result]})) == 1
+
+
 def test_two_readings_are_refused_and_rows_settles_it(tmp_path):
     document = {"data": {"builds": RUNS, "deploys": RUNS[:1]}}
     with pytest.raises(sv.InputError, match=r"'data.builds', 'data.deploys'.*rows='data.builds'"):
@@ -140,6 +145,11 @@ TABLES = {
 @pytest.mark.parametrize("shape", TABLES)
 def test_the_runs_are_found_in_a_table(shape, tmp_path):
     assert is_the_six_runs(sv.read_runs(written(tmp_path, TABLES[shape] + "\n")))
+
+
+def test_a_first_row_of_words_is_not_taken_for_a_header(tmp_path):
+    with pytest.raises(sv.InputError, match="add a header"):
+        sv.read_runs(written(tmp_path, "a,ok\nb,failed\nc,ok\n"))
 
 
 def test_a_comment_line_is_counted(tmp_path):

@@ -102,7 +102,9 @@ def _explained(origin: str) -> Iterator[None]:
         raise InputError(
             f"{origin}: nested deeper than can be read. Export fewer fields."
         ) from None
-    except (EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException, RuntimeError):
+    except InputError:
+        raise
+    except (EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException, RuntimeError, ValueError):
         raise InputError(
             f"{origin}: the file is damaged, encrypted or cut off. Export it again."
         ) from None
@@ -138,7 +140,9 @@ def _read_export(data: Bytes, origin: str, wanted: Wanted) -> Sheet:
             sheet = read_workbook(bytes(data), origin, wanted)
         else:
             sheet = _read_text(data, origin, wanted)
-    sheet.fetch = _explained(origin)(sheet.fetch)  # columns are loaded later, and can fail then
+    # Columns are loaded and rows are placed later, and that can fail too.
+    sheet.fetch = _explained(origin)(sheet.fetch)
+    sheet.place = _explained(origin)(sheet.place)
     return sheet
 
 

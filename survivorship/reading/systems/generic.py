@@ -12,7 +12,7 @@ from ..units import ANY_UNIT
 from ..verdicts import EXIT_CODES, RESULTS, SUCCESS_FLAGS
 
 #: What may come before a name: what a run is called there, or an object that groups fields.
-_RUN = "(run|job|task|build|execution|exec|workflow|pipeline|trial|attempt|query|flow_run)?"
+_RUN = "(run|job|task|build|execution|exec|workflow|pipeline|trial|attempt|query|(flow|job)_run)?"
 _GROUP = "(timing|timings|times|timestamps|metadata|meta|stats|metrics|info|status|state|actual)?"
 _CLOCK = "(utc|local|iso|epoch|unix)?([mun]?s|millis|micros|nanos|secs?|seconds)?"
 
