@@ -58,7 +58,6 @@ def compare(runs: Runs, by: str | None = None, *, margin: float = MARGIN) -> Com
     check_fraction(margin, "margin")
     with progress("Comparing"):
         cohort = cohort_of(runs)
-        runs.need_rows("compare")
         if by is not None:
             return comparison_of(cohort, by, groups_of(cohort, by), margin)
         groups = recency.earlier_and_recent(cohort, recency.recent_sizes(cohort)[0])

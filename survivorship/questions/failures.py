@@ -103,7 +103,6 @@ class Failures(Result):
 
 def failures_of(cohort: Cohort) -> Failures:
     """The failures of a cohort."""
-    cohort.runs.need_rows("failures")
     losses = losses_of(cohort)
     after_denial = _rows_after_denial(cohort)
     costs = costs_of(cohort)

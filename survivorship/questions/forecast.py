@@ -109,7 +109,6 @@ def parse_horizon(within: Length | None) -> float:
 
 def outlook_of(whole: Cohort, horizon: float) -> Outlook:
     """An export's outlook, on a timeline up to the horizon or else the p95 of successes."""
-    whole.runs.need_rows("forecast")
     if 0 < horizon < np.inf:
         length = horizon
     else:

@@ -97,7 +97,6 @@ class OpenRuns(Result):
 
 def open_runs_of(cohort: Cohort) -> OpenRuns:
     """The open runs of a cohort."""
-    cohort.runs.need_rows("open_runs")
     past_3x = past_the_age_gate(cohort)
     queue = queue_of(cohort)
     healthy_flagged = cohort.sample.count[past_3x & (cohort.outcome == SUCCEEDED)].sum()

@@ -125,7 +125,6 @@ class Timeouts(Result):
 
 def timeouts_of(cohort: Cohort, candidates: list[float] | None = None) -> Timeouts:
     """The timeout advice for a cohort."""
-    cohort.runs.need_rows("timeouts")
     present = present_limit(cohort)
     recommended = recommended_limit(cohort, present.seconds)
     if candidates is None:

@@ -101,7 +101,6 @@ class Trend(Result):
 
 def trend_of(cohort: Cohort, period: float | None = None, target: float | None = None) -> Trend:
     """The trend of a cohort."""
-    cohort.runs.need_rows("trend")
     time = calendar_times(cohort)
     known_times = time[~np.isnan(time)]
     period = _checked_period(period, known_times)

@@ -30,8 +30,6 @@ def check_answer(runs, case):
 @pytest.mark.parametrize("name", OF_RUNS)
 def test_field_case(name):
     case = OF_RUNS[name]
-    if name == "status-only.csv":
-        pytest.xfail("a sentence of the report still shows an undefined value")
     files = [FIELD / file for file in case.get("files", [name])]
     try:
         runs = sv.read_runs(files, **case.get("options", {}))
