@@ -43,6 +43,7 @@ _ONLY_OVER = (
 )
 #: An "unknown" result is a word that needs a meaning, and not a blank.
 _NO_VERDICT = tuple(word for word in values.NO_VALUE if word != "unknown")
+_NOT_FINAL = ("queued", "running", "stopping", "unverified", "scheduled")
 NO_ERROR = (*values.NO_VALUE, "0", "false", "ok", "no error", "success", "{}", "[]")
 
 
@@ -119,8 +120,9 @@ def decided(
 ) -> tuple[pd.Categorical, list[str]]:
     """Each row's final word, and the columns that decided some.
 
-    Any column that says a run did not succeed outweighs one that says it did. Unless the user
-    named the status, a row whose own word is unknown or blank takes the word of a result column.
+    Any column that says a run did not succeed outweighs one that says it did, or that its verdict
+    is still to come. Unless the user named the status, a row whose own word is unknown or blank
+    takes the word of a result column.
     """
     meaning = vocabulary.meanings(status)
     only_over = _only_over(status, vocabulary)
@@ -141,10 +143,11 @@ def decided(
         if verdict is None or (is_last_resort and (marks_failures or marks_successes)):
             continue
         rows = can_change & (only_over | is_result) & ~verdict.isna()
-        is_success = np.asarray(vocabulary.meanings(verdict) == "succeeded")
+        says = vocabulary.meanings(verdict)
+        is_success = np.asarray(says == "succeeded")
         is_news = rows & ~(is_success & is_claim)
         words[is_news] = np.asarray(verdict[is_news], object)
-        can_change &= ~rows | is_success
+        can_change &= ~rows | is_success | says.isin(_NOT_FINAL)
         is_undecided &= ~rows
         marks_successes |= bool(is_success.any())
         if rows.any():

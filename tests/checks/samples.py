@@ -1,4 +1,6 @@
-"""Other people's recorded exports and responses, which are not part of this project, against their known contents.
+"""Other people's recorded exports and responses, against their known contents.
+
+The files are not part of this project.
 
 python tests/checks/samples.py FOLDER
 """

@@ -221,3 +221,16 @@ def test_the_table_is_writable(form, tmp_path):
     for name in table:
         table.loc[0, name] = table.loc[1, name]
     pd.testing.assert_series_equal(table.iloc[0], table.iloc[1], check_names=False)
+
+
+@pytest.mark.parametrize("word", ["pending", "in_progress", "awaiting_verification"])
+@pytest.mark.parametrize(
+    ("column", "failure"),
+    [
+        ("outcome.status", {"task_success": [False, None]}),
+        ("result", {"exit_code": [1, None]}),
+        ("review_state", {"error": ["KeyError", None]}),
+    ],
+)
+def test_a_failure_outweighs_a_verdict_that_is_still_to_come(word, column, failure):
+    assert outcomes(status=["completed"] * 2, **{column: [word] * 2}, **failure) == "failed open"

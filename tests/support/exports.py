@@ -12,7 +12,7 @@ NOON = pd.Timestamp("2026-10-19 12:00", tz="UTC")
 
 
 def export(*rows, **columns):
-    """A DataFrame from (status, minutes before noon that it started, minutes that it took or None)."""
+    """A DataFrame from rows of (status, minutes before noon of its start, minutes or None)."""
     status, ago, length = zip(*rows, strict=True)
     start = NOON - pd.to_timedelta(np.array(ago, float), unit="min")
     end = start + pd.to_timedelta(np.array(length, float), unit="min")
