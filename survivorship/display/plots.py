@@ -27,6 +27,12 @@ MAX_ROWS = 20
 MAX_CAUSES = 12
 MAX_DEPLOYS = 6
 MAX_DOTS = 250
+#: A row's label stands beside it up to the first of these widths, in inches, and else above it.
+_WIDEST_BESIDE = 1.6
+_WIDEST_ABOVE = 4.7
+#: The part of a row that its bar fills, without and with a label above it.
+_BAR = 0.62
+_BAR_UNDER_LABEL = 0.36
 #: A logarithmic axis has no zero, so younger runs are drawn at this age.
 _YOUNGEST = 0.1
 
@@ -40,11 +46,11 @@ def rates(rate: SuccessRate, title: str, ax: Axes | None) -> Axes:
         "started": rate.started,
     }
     labels = [*counted, "estimate\n(95% interval)"]
-    ax = _rows(ax, labels, title, "Share of runs that succeed", "Rate")
+    ax = rows(ax, labels, title, "Share of runs that succeed", "Rate")
     values = [*counted.values(), rate.estimate]
     ends = [*counted.values(), rate.high]
     colours = [COLOURS["open"]] * len(counted) + [OURS]
-    _bars(ax, values, ends, colours, text.percent)
+    bars(ax, values, ends, colours, text.percent)
 
     last_row = len(counted)
     ax.plot([rate.low, rate.high], [last_row, last_row], "|-", color=INK, lw=1.4)
@@ -76,8 +82,8 @@ def groups(
         finite = shown[[column, "high"]].replace(np.inf, np.nan)
         shown["high"] = shown["high"].replace(np.inf, finite.max(axis=None))
 
-    ax = _rows(ax, labels[shown.index], title, quantity, ylabel)
-    _bars(ax, shown[column].tolist(), shown.get("high", shown[column]).tolist(), OURS, write)
+    ax = rows(ax, labels[shown.index], title, quantity, ylabel)
+    bars(ax, shown[column].tolist(), shown.get("high", shown[column]).tolist(), OURS, write)
     if "high" in shown:
         ax.hlines(range(len(shown)), shown["low"], shown["high"], color=INK, lw=1.4)
     ax.margins(x=0.14)
@@ -94,8 +100,9 @@ def groups(
 def _range_title(quantity: str, values: pd.Series, labels: pd.Series, write: text.Format) -> str:
     if values.empty:
         return f"{quantity}: none yet"
-    least = f"{write(values.min())} for {text.label(labels[values.idxmin()], 24)}"
-    most = f"{write(values.max())} for {text.label(labels[values.idxmax()], 24)}"
+    lowest, highest = text.labels(labels[[values.idxmin(), values.idxmax()]], 24)
+    least = f"{write(values.min())} for {lowest}"
+    most = f"{write(values.max())} for {highest}"
     return f"{quantity}: from {least} to {most}"
 
 
@@ -103,9 +110,9 @@ def causes(failures: Failures, title: str, ax: Axes | None) -> Axes:
     """The share of all runs lost to each cause, in the colour of its usual outcome."""
     shown = failures.classes.head(MAX_CAUSES)
     ylabel = "Cause" if len(shown) == len(failures.classes) else "The largest causes"
-    ax = _rows(ax, shown["cause"], title, "Share of all runs", ylabel)
+    ax = rows(ax, shown["cause"], title, "Share of all runs", ylabel)
     shares = shown["share"].tolist()
-    _bars(ax, shares, shares, [COLOURS[outcome] for outcome in shown["outcome"]], text.percent)
+    bars(ax, shares, shares, [COLOURS[outcome] for outcome in shown["outcome"]], text.percent)
     for outcome, colour in COLOURS.items():
         if outcome in set(shown["outcome"]):
             ax.plot([], [], "s", color=colour, label=text.spaced(outcome))
@@ -119,7 +126,7 @@ def differences(comparison: Comparison, title: str, ax: Axes | None) -> Axes:
     """Each label's difference from the baseline with its interval, dark where it is real."""
     shown = comparison.groups.tail(MAX_ROWS)
     xlabel = f"Points of success against {text.label(comparison.baseline, 24)}, at equal age"
-    ax = _rows(ax, shown.iloc[:, 0], title, xlabel, comparison.by)
+    ax = rows(ax, shown.iloc[:, 0], title, xlabel, comparison.by)
     colours = np.where(shown["verdict"].isin(["worse", "better"]), INK, COLOURS["open"]).tolist()
     ax.hlines(range(len(shown)), shown["low"], shown["high"], colors=colours, lw=2)
     ax.scatter(shown["difference"], range(len(shown)), c=colours, zorder=3)
@@ -130,7 +137,7 @@ def differences(comparison: Comparison, title: str, ax: Axes | None) -> Axes:
 def misses(table: pd.DataFrame, title: str, ax: Axes | None) -> Axes:
     """A dot for each miss. The table has one column a method, and one row a moment."""
     methods = map(text.spaced, table.columns)
-    ax = _rows(ax, methods, title, "Miss in points, one dot for each moment", "Method")
+    ax = rows(ax, methods, title, "Miss in points, one dot for each moment", "Method")
     for row, (method, miss) in enumerate(table.items()):
         colour = OURS if method == "estimate" else OTHER
         ax.plot(miss, np.full(len(miss), row), "o", alpha=0.45, mew=0, color=colour)
@@ -190,9 +197,9 @@ def trend(found: Trend, title: str, ax: Axes | None) -> Axes:
     naive_label = "naive (the gap is the tax)"
     ax.plot(x, periods["naive"], color=OTHER, ls="--", marker=".", label=naive_label)
     ax.plot(x, estimate, color=OURS, lw=1.5)
-    for rows, label, face in ((settled, "settled", OURS), (~settled, "estimated", "white")):
-        if rows.any():
-            ax.plot(x[rows], estimate[rows], "o", color=OURS, mfc=face, ms=5, label=label)
+    for which, label, face in ((settled, "settled", OURS), (~settled, "estimated", "white")):
+        if which.any():
+            ax.plot(x[which], estimate[which], "o", color=OURS, mfc=face, ms=5, label=label)
 
     if not np.isnan(found.target):
         ax.axhline(found.target, color=ACCENT, lw=1.2, label="target")
@@ -242,25 +249,31 @@ def limits(advice: Timeouts, title: str, ax: Axes | None) -> Axes:
     return ax
 
 
-def _rows(ax: Axes | None, labels: Iterable[object], title: str, xlabel: str, ylabel: str) -> Axes:
-    """Axes with one labelled row for each thing, the first on top."""
-    names = [_row_name(label) for label in labels]
-    height = 1.7 + 0.34 * max(len(names), 2)
-    longest = max(map(len, names), default=0)
-    ax = style.axes(ax, title, xlabel, ylabel, height, margin=longest)
-    ax.set_yticks(range(len(names)), names)
-    ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
-    ax.tick_params(axis="y", length=0)
+def rows(ax: Axes | None, labels: Iterable[object], title: str, xlabel: str, ylabel: str) -> Axes:
+    """Axes with one labelled row for each thing, at y = 0, 1, 2 and so on from the top.
+
+    Long labels go above their rows, where they take no width from the figure.
+    """
+    wholes = [str(label) for label in labels]
+    lines = [line for name in wholes for line in name.split("\n")]
+    widest = max(map(style.inches, lines), default=0)
+    positions = np.arange(len(wholes))
+    count = max(len(wholes), 2)
+    if widest <= _WIDEST_BESIDE and all(name.count("\n") <= 1 for name in wholes):
+        ax = style.axes(ax, title, xlabel, ylabel, height=1.7 + 0.34 * count, margin=widest)
+        names = ["\n".join(style.literals(name.split("\n"), text.LONGEST_LABEL)) for name in wholes]
+        ax.set_yticks(positions, names)
+        ax.tick_params(axis="y", length=0)
+    else:
+        ax = style.axes(ax, title, xlabel, ylabel, height=1.7 + 0.42 * count)
+        names = style.fitted([name.replace("\n", " ") for name in wholes], _WIDEST_ABOVE)
+        ax.set_yticks(positions - 0.42, names, ha="left", va="center")
+        ax.tick_params(axis="y", length=0, pad=-4)
+    ax.set_ylim(max(len(wholes), 1) - 0.4, -0.7)
     return ax
 
 
-def _row_name(label: object) -> str:
-    """A label on at most two short lines."""
-    lines = str(label).split("\n")[:2]
-    return "\n".join(style.literal(line, 26) for line in lines)
-
-
-def _bars(
+def bars(
     ax: Axes,
     values: Sequence[float],
     ends: Sequence[float],
@@ -268,7 +281,9 @@ def _bars(
     write: text.Format,
 ) -> None:
     """Bars, each with its value written past the bar and past any interval that `ends` later."""
-    ax.barh(range(len(values)), np.nan_to_num(values), color=colours, height=0.62)
+    labels_are_above = any(tick < 0 for tick in ax.get_yticks())
+    height = _BAR_UNDER_LABEL if labels_are_above else _BAR
+    ax.barh(range(len(values)), np.nan_to_num(values), color=colours, height=height)
     for row, (value, end) in enumerate(zip(values, ends, strict=True)):
         x = np.nan_to_num(np.fmax(value, end))
         ax.annotate(write(value), (x, row), (5, 0), textcoords="offset points", va="center", size=9)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import textwrap
+import warnings
+from collections.abc import Iterable, Sequence
 from datetime import tzinfo
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 from matplotlib.transforms import ScaledTranslation
 
@@ -32,8 +36,13 @@ WIDTH = 6.6
 HEIGHT = 4.0
 MAX_POINTS = 500
 
-_SHORTEST_TITLE_LINE = 24
-_TITLE_CHARACTERS_PER_INCH = 11
+#: A longer title would leave no room for the figure.
+_LONGEST_TITLE = 260
+_SHORTEST_TITLE_LINE = 12
+#: The inches that the usual tick labels take, which a new Axes already leaves free.
+_USUAL_MARGIN = 0.7
+_LABEL_FONT = FontProperties(size=9)
+_TITLE_FONT = FontProperties(size=11, weight="bold")
 _UP_TO_SIXTY = np.array([1, 2, 5, 10, 15, 30])
 #: Round distances between ticks, in seconds, and round ticks for a logarithmic axis.
 _STEPS = np.concatenate(
@@ -53,22 +62,50 @@ def literal(value: object, width: int = 32) -> str:
     return text.label(value, width).replace("$", r"\$")
 
 
+def literals(values: Iterable[object], width: int = 32) -> list[str]:
+    """Users' labels that are shown together, each a `literal`, and no two shortened alike."""
+    return [name.replace("$", r"\$") for name in text.labels(values, width)]
+
+
+def fitted(values: Sequence[object], room: float) -> list[str]:
+    """`literals`, shortened until each fits in `room` inches."""
+    width = text.LONGEST_LABEL
+    names = literals(values, width)
+    while max(map(inches, names), default=0) > room:
+        width = int(0.9 * min(width, max(map(text.columns, names))))
+        names = literals(values, width)
+    return names
+
+
+def inches(words: str, font: FontProperties = _LABEL_FONT) -> float:
+    """How wide a line of text is drawn."""
+    words = text.label(words)
+    with warnings.catch_warnings(action="ignore"):  # of characters that the font lacks
+        points, _, _ = text_to_path.get_text_width_height_descent(words, font, ismath=False)
+
+    # A browser draws those characters in a font of its own, at half an em for each column.
+    return max(points, text.columns(words) * font.get_size() / 2) / 72
+
+
 def axes(
-    ax: Axes | None, title: str, xlabel: str, ylabel: str, height: float = HEIGHT, margin: int = 0
+    ax: Axes | None, title: str, xlabel: str, ylabel: str, height: float = HEIGHT, margin: float = 0
 ) -> Axes:
     """A new Axes, or `ax`, in the house style, with a title that states the finding.
 
-    `margin` is the length of the longest row label, which takes room from the title.
+    `margin` is the width in inches of the longest row label, which takes room from the title.
     """
     if ax is None:
         from matplotlib import pyplot
 
         _, ax = pyplot.subplots(figsize=(WIDTH, height), layout="constrained")
-    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
-    room = int(inches * _TITLE_CHARACTERS_PER_INCH - 0.6 * max(margin - 6, 0))
-    lines = _wrapped_evenly(text.printable(title), max(room, _SHORTEST_TITLE_LINE))
-    ax.set_title(lines.replace("$", r"\$"), loc="left", fontsize=11, fontweight="bold", color=INK)
-    ax.set(xlabel=literal(xlabel, 90), ylabel=literal(ylabel, 60))
+    width = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    room = width - max(margin - _USUAL_MARGIN, 0)
+    lines = _wrapped_evenly(text.label(title, _LONGEST_TITLE), room).replace("$", r"\$")
+
+    # The room is only an estimate. With `wrap`, what would leave the figure goes on a new line.
+    ax.set_title(lines, loc="left", fontsize=11, fontweight="bold", color=INK, wrap=True)
+    ax.set_xlabel(literal(xlabel, 90), wrap=True)
+    ax.set_ylabel(literal(ylabel, 60), wrap=True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(OTHER)
     ax.tick_params(color=OTHER, labelsize=9)
@@ -76,13 +113,18 @@ def axes(
     return ax
 
 
-def _wrapped_evenly(title: str, room: int) -> str:
-    """A title on as few lines as fit the room, and of like length, so that no word is alone."""
-    fewest_lines = len(textwrap.wrap(title, room))
-    for width in range(_SHORTEST_TITLE_LINE, room):
+def _wrapped_evenly(title: str, room: float) -> str:
+    """A title on as few lines as fit `room` inches, and of like length, so no word is alone."""
+    whole = inches(title, _TITLE_FONT)
+    if whole <= room:
+        return title
+    longest = max(int(len(title) * room / whole), _SHORTEST_TITLE_LINE)
+    fewest_lines = len(textwrap.wrap(title, longest))
+    longest_word = max(map(len, title.split()), default=1)
+    for width in range(longest_word, longest):
         if len(textwrap.wrap(title, width)) <= fewest_lines:
             return textwrap.fill(title, width)
-    return textwrap.fill(title, room)
+    return textwrap.fill(title, longest)
 
 
 def legend(ax: Axes, columns: int = 3, below: float = 38) -> None:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import math
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from itertools import accumulate
+from os.path import commonprefix
 from typing import Any
 
 import pandas as pd
@@ -13,6 +16,10 @@ import pandas as pd
 Format = Callable[[Any], str]
 #: An undefined value in a table. A sentence never shows one.
 MISSING = "n/a"
+#: A label is written whole up to this many columns. A longer one is a document, not a name.
+LONGEST_LABEL = 300
+#: In a terminal's table, a first cell wider than this gets a line of its own.
+_WIDEST_FIRST_CELL = 56
 
 #: Each unit, its seconds, and the shortest time that is written in it.
 _UNITS = (
@@ -118,6 +125,22 @@ def moment(time: pd.Timestamp) -> str:
     return f"{time:%Y-%m-%d %H:%M:%S %Z}".strip()
 
 
+def minute(time: pd.Timestamp) -> str:
+    """A time to the minute, with its zone."""
+    return f"{time:%Y-%m-%d %H:%M %Z}".strip()
+
+
+def day(time: pd.Timestamp) -> str:
+    """The date of a time."""
+    return f"{time:%Y-%m-%d}"
+
+
+def listed(things: Iterable[str]) -> str:
+    """`a`, `a and b`, `a, b and c`."""
+    *others, last = things
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def printable(text: str) -> str:
     """Text with the characters that would steer a terminal, or reorder a line, spelled out."""
     return "".join(map(_printable_character, text))
@@ -135,22 +158,67 @@ def lines(texts: Iterable[str]) -> str:
     return "\n".join(map(printable, texts))
 
 
-def label(value: object, width: int = 60) -> str:
-    """A user's label on one line, with its middle left out if it is longer than `width`."""
-    text = printable(str(value))
-    if len(text) <= width:
-        return text
-    kept = width // 2
-    return f"{text[:kept]}…{text[1 - kept :]}"
+def label(value: object, width: int = LONGEST_LABEL) -> str:
+    """A user's label on one line, with its middle left out if it is wider than `width` columns."""
+    whole = printable(str(value))
+    if columns(whole) <= width:
+        return whole
+    head = _start(whole, width // 2)
+    tail = _start(whole[::-1], width // 2 - 1)[::-1]
+    return f"{head}…{tail}"
+
+
+def labels(values: Iterable[object], width: int = LONGEST_LABEL) -> list[str]:
+    """Each value's `label`. Those that would be shortened alike show where they differ instead.
+
+    >>> labels(["tests on linux, python 3.11, nightly", "tests on macos, python 3.11, nightly"], 16)
+    ['test…on linux, …', 'test…on macos, …']
+    """
+    wholes = [printable(str(value)) for value in values]
+    alike: dict[str, list[str]] = {}
+    for whole in dict.fromkeys(wholes):
+        alike.setdefault(label(whole, width), []).append(whole)
+
+    names = {}
+    uses: Counter[str] = Counter()
+    for short, group in alike.items():
+        for whole in group:
+            name = short if len(group) == 1 else _where_it_differs(whole, group, width)
+            uses[name] += 1
+            names[whole] = name if uses[name] == 1 else f"{name} ({uses[name]})"
+    return [names[whole] for whole in wholes]
+
+
+def _where_it_differs(whole: str, group: list[str], width: int) -> str:
+    """The start of a label, and the place at which it parts from the most similar in its group."""
+    others = [other for other in group if other != whole]
+    shared = max(len(commonprefix([whole, other])) for other in others)  # noqa: RUF071 (no paths)
+    head = _start(whole, width // 4)
+    lead_in = _start(whole[:shared][::-1], width // 5)[::-1]
+    place = _start(lead_in + whole[shared:], width - columns(head) - 2)
+    return f"{head}…{place}…"
+
+
+def _start(text: str, width: int) -> str:
+    """As much of the start of a text as fits in `width` columns."""
+    widths = accumulate(map(columns, text[:width]))
+    return text[: sum(so_far <= width for so_far in widths)]
+
+
+def columns(text: str) -> int:
+    """The columns that text takes in a terminal: none for an accent, two for a wide character."""
+    spacing = [character for character in text if not unicodedata.combining(character)]
+    wide = [character for character in spacing if unicodedata.east_asian_width(character) in "WF"]
+    return len(spacing) + len(wide)
 
 
 def formatted(frame: pd.DataFrame, formats: Mapping[str, Format]) -> pd.DataFrame:
     """`frame` with every cell as text. `formats` maps a column to the function that writes it."""
-    columns = [
+    cells = [
         [_cell(value, formats.get(name)) for value in column] for name, column in frame.items()
     ]
     names = [spaced(label(name)) for name in frame.columns]
-    return pd.DataFrame(zip(*columns, strict=True), columns=names, dtype=object)
+    return pd.DataFrame(zip(*cells, strict=True), columns=names, dtype=object)
 
 
 def _cell(value: Any, write: Format | None) -> str:
@@ -167,29 +235,23 @@ def _cell(value: Any, write: Format | None) -> str:
     return number(value) if pd.api.types.is_number(value) else label(value)
 
 
-def table(cells: pd.DataFrame) -> str:
-    """Formatted cells as aligned columns: the first to the left, the rest to the right."""
-    return "\n".join(table_rows(cells))
-
-
 def table_rows(cells: pd.DataFrame) -> list[str]:
-    """The lines of `table`."""
+    """Formatted cells as aligned lines: the first column to the left, the rest to the right."""
     rows = [list(cells.columns), *cells.to_numpy().tolist()]
-    first_width, *widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    first_widths, *widths = [list(map(columns, column)) for column in zip(*rows, strict=True)]
+    first_width = max((width for width in first_widths if width <= _WIDEST_FIRST_CELL), default=0)
     aligned = []
     for first, *rest in rows:
+        if columns(first) > first_width:
+            aligned.append(first)
+            first = ""
         left = first + _padding(first, first_width)
-        right = [_padding(cell, width) + cell for cell, width in zip(rest, widths, strict=True)]
-        aligned.append("  ".join([left, *right]))
+        right = [
+            _padding(cell, max(width)) + cell for cell, width in zip(rest, widths, strict=True)
+        ]
+        aligned.append("  ".join([left, *right]).rstrip())
     return aligned
 
 
 def _padding(cell: str, width: int) -> str:
-    return " " * (width - _width(cell))
-
-
-def _width(cell: str) -> int:
-    """The columns that text takes in a terminal: none for an accent, two for a wide character."""
-    spacing = [character for character in cell if not unicodedata.combining(character)]
-    wide = [character for character in spacing if unicodedata.east_asian_width(character) in "WF"]
-    return len(spacing) + len(wide)
+    return " " * (width - columns(cell))

@@ -1,5 +1,7 @@
 """Numbers in human units."""
 
+import pandas as pd
+
 from survivorship.display import text
 
 
@@ -18,3 +20,19 @@ def test_human_units():
         "99.996%",
         "100.0%",
     ]
+
+
+def test_labels_that_differ_anywhere_stay_distinct():
+    plain = "x" * 86
+    names = [plain, *(plain[:i] + "y" + plain[i + 1 :] for i in range(86))]
+    assert len(set(text.labels(names, 30))) == len(names)
+    assert text.labels(names) == names
+
+
+def test_a_wide_character_counts_for_two_columns():
+    assert text.columns(text.label("夜" * 30, 20)) <= 20
+
+
+def test_a_long_label_is_whole_in_a_table_and_widens_no_other_row():
+    cells = pd.DataFrame({"job": ["a" * 86, "b"], "runs": ["1", "20"]})
+    assert text.table_rows(cells) == ["job  runs", "a" * 86, "        1", "b      20"]
