@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,13 @@ from ..runs import OUTCOMES, PHASES, TIMES, Runs, aged
 from .history import SAME_EXPORT, Sightings, find_sightings
 from .names import mention, plain
 from .repeats import repeated_ids, without_repeats
+from .settings import Settings
 from .statuses import MEANINGS, VERIFIED, has_stopped, is_over
 from .system import System
+from .systems.generic import OWN_TABLE
 from .tally import Tally, runs_in
 from .times import from_micros, micros
+from .truncation import without_survivors
 
 _FIRST_COLUMNS = ("run_id", "status", "outcome", "phase", *TIMES, "duration")
 _WORKING_COLUMNS = ("meaning", "as_of", "due_at")
@@ -24,8 +27,8 @@ _LATER = "scheduled for later"
 
 def to_runs(
     table: pd.DataFrame,
-    systems: Iterable[System],
-    keep_rates: Mapping[str, float],
+    systems: Collection[System],
+    settings: Settings,
     tally: Tally,
     origin: str,
 ) -> Runs:
@@ -53,7 +56,10 @@ def to_runs(
     _censor_at_last_sighting(table, as_of, tally)
     _classify(table)
     _check_timeouts(table, tally)
-    _weigh(table, keep_rates, tally)
+    _weigh(table, settings.keep_rates, tally)
+    # A table of ours has had its window chosen already.
+    if settings.since is None and set(systems) != {OWN_TABLE}:
+        table = without_survivors(table, tally)
     if pd.isna(as_of):
         as_of = None
     else:

@@ -47,6 +47,7 @@ def read_runs(
         The zone of times that state none, such as `"Europe/Berlin"`.
     since : str, timestamp or timedelta, optional
         Keep only the runs that started since a time, or within a length such as `"7d"`.
+        By default all are kept, unless the oldest seem to be only those that lasted.
     units : dict, optional
         The unit of bare numbers in a length of time, as in `{"duration": "ms"}`.
     rows : str, optional

@@ -51,7 +51,7 @@ class Reader:
         table = self._parsed_rows(clock)
         advice.note_guesses(self.layouts, self.tally)
         systems = dict.fromkeys(layout.system for layout in self.layouts)
-        runs = to_runs(table, systems, settings.keep_rates, self.tally, origin)
+        runs = to_runs(table, systems, settings, self.tally, origin)
         return self._narrowed(replace(runs, schema=schema_of(self.layouts)))
 
     def _likeness(self, sheet: Sheet) -> Likeness:

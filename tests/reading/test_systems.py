@@ -139,10 +139,14 @@ def test_temporal_joins_a_chain(tmp_path):
 
 def test_temporal_leaves_out_what_only_retention_spared(tmp_path):
     old = [workflow(f"old{day}", "Running", at(day)) for day in (1, 2, 3)]
-    kept = [workflow(f"new{day}", "Completed", at(day), at(day, 10)) for day in (16, 17, 19)]
+    kept = [
+        workflow(f"new{day}-{hour}", "Completed", at(day, hour), at(day, hour + 1))
+        for day in (16, 17, 18)
+        for hour in (10, 14, 20)
+    ]
     runs = read(tmp_path, [*old, *kept, workflow("hung", "Running", at(18))])
-    assert (runs.counts["succeeded"], runs.counts["open"]) == (3, 1)
-    assert "3 from before the retention window" in notes(runs)
+    assert (runs.counts["succeeded"], runs.counts["open"]) == (8, 1)
+    assert "3 of them are still open, such as 'old1'" in notes(runs)
 
 
 def test_slurm(tmp_path):
@@ -193,15 +197,6 @@ def test_kubernetes(tmp_path):
     assert runs.table.outcome.tolist() == ["succeeded", "timed_out", "open"]
     assert runs.table.duration.tolist() == [3600] * 3
     assert "CronJob" in notes(runs)
-
-
-def test_kubernetes_time_to_live(tmp_path):
-    jobs = [job("old", 1), job("new", 19, COMPLETE)]
-    runs = read(
-        tmp_path, {"items": [one | {"spec": {"ttlSecondsAfterFinished": 86400}} for one in jobs]}
-    )
-    assert runs.table.run_id.tolist() == ["new"]
-    assert "1 of them are still open, such as old" in notes(runs)
 
 
 def test_langsmith(tmp_path):

@@ -6,8 +6,6 @@ import pandas as pd
 
 from ..names import plain
 from ..sheet import Record
-from ..statuses import is_over
-from ..tally import Tally
 
 DAY = pd.Timedelta(1, unit="D")
 #: Thirty years. A longer span is a placeholder, and would overflow a time.
@@ -50,18 +48,3 @@ def reveal_as_of(table: pd.DataFrame, seconds_so_far: pd.Series) -> None:
     if not table["run_id"].duplicated().any():
         revealed = revealed.groupby(table["_file"]).transform("max")
     table["as_of"] = table.get("as_of", revealed).fillna(revealed)
-
-
-def within_retention(
-    table: pd.DataFrame, tally: Tally, expired: pd.Series, system: str
-) -> pd.DataFrame:
-    """Leave out the runs from a time whose finished runs the system has already deleted."""
-    spared = table["run_id"][expired & ~is_over(table)]
-    if spared.empty or expired.all():
-        return table
-    tally.notes.append(
-        f"{system} deletes finished runs and spares open ones, so the oldest "
-        f"{int(expired.sum()):,} runs are survivors and are left out. {len(spared):,} of them "
-        f"are still open, such as {spared.iloc[0]}."
-    )
-    return tally.leave_out(table, expired, "from before the retention window")

@@ -5,10 +5,9 @@ from __future__ import annotations
 import pandas as pd
 
 from ..sheet import Record
-from ..statuses import is_over
 from ..system import Computed, System
 from ..tally import Tally
-from .common import column, is_true, items, span, within_retention
+from .common import column, is_true, items
 
 #: The conditions that decide a Job's status, the most final first.
 _DECISIVE = ("Complete", "Succeeded", "Failed", "SuccessCriteriaMet", "FailureTarget", "Suspended")
@@ -59,16 +58,6 @@ def _prepare(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     return table
 
 
-def _without_expired(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
-    time_to_live = span(column(table, "_time_to_live"))
-    latest = table["last_seen_at"].max()
-    # A finished Job past its time to live shows that the files reach back beyond one export.
-    is_history = (is_over(table) & (latest - table["ended_at"] > 2 * time_to_live)).any()
-    created = table.get("created_at", table["started_at"])
-    expired = (latest - created > time_to_live) & (not is_history)
-    return within_retention(table, tally, expired, "ttlSecondsAfterFinished")
-
-
 _CRON_JOB = Computed("metadata.ownerReferences", _cron_job)
 KUBERNETES = System(
     "Kubernetes",
@@ -93,9 +82,7 @@ KUBERNETES = System(
         "timeout": "spec.activeDeadlineSeconds",
         "workflow": _CRON_JOB,
         "_cron_job": _CRON_JOB,
-        "_time_to_live": "spec.ttlSecondsAfterFinished",
     },
     statuses={"SuccessCriteriaMet": "succeeded", "FailureTarget": "failed", "Suspended": "queued"},
     prepare=_prepare,
-    finish=_without_expired,
 )

@@ -55,22 +55,11 @@ def _number_attempts(table: pd.DataFrame) -> None:
     table["meaning"] = table["meaning"].mask(requeued, "aborted")
 
 
-def _finish(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
-    _count_array_tasks(table)
-    early = (table["started_at"] < table["ended_at"][is_over(table)].min()).sum()
-    tally.note(
-        max(early - 1, 0),
-        "{} other jobs began before the first recorded end. sacct -S keeps only the long jobs from "
-        "before its window, so choose a window much longer than a job.",
-    )
-    return table
-
-
-def _count_array_tasks(table: pd.DataFrame) -> None:
+def _count_array_tasks(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     """A row such as `5_[1-9]` stands for those tasks of an array that no other row has."""
     arrays = table["run_id"].str.extract(r"^(\d+)_\[(.*)").dropna()
     if arrays.empty:
-        return
+        return table
     if not arrays[1].str.fullmatch(r"[\d,:%-]+\]").all():
         raise InputError(
             "sacct cut a long list of array tasks short, so they cannot be counted. "
@@ -83,6 +72,7 @@ def _count_array_tasks(table: pd.DataFrame) -> None:
         tasks = {f"{array}_{task}" for task in _tasks(ranges)} - seen
         table.loc[row, "count"] = len(tasks)
         seen |= tasks
+    return table
 
 
 def _tasks(ranges: str) -> Iterator[int]:
@@ -117,5 +107,5 @@ SLURM = System(
     | dict.fromkeys(_QUEUED.split(), "queued"),
     units={"TimelimitRaw": "min"},
     prepare=_prepare,
-    finish=_finish,
+    finish=_count_array_tasks,
 )

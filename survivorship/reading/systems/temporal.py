@@ -5,10 +5,9 @@ from __future__ import annotations
 import pandas as pd
 
 from ...errors import InputError
-from ..statuses import is_over
 from ..system import System
 from ..tally import Tally
-from .common import DAY, column, within_retention
+from .common import column
 
 #: In the order of their numbers, from 1.
 _STATES = {
@@ -21,8 +20,6 @@ _STATES = {
     "TIMED_OUT": "timed_out",
     "PAUSED": "running",
 }
-#: A namespace keeps closed runs for a day at the least.
-_SHORTEST_RETENTION = 0.9 * DAY
 
 
 def _prepare(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
@@ -30,10 +27,6 @@ def _prepare(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
         raise InputError("This Temporal export has no start times. Export it again.")
     table["started_at"] = table["started_at"].fillna(table["created_at"])
     return table
-
-
-def _finish(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
-    return _without_expired(_joined_chains(table, tally), tally)
 
 
 def _joined_chains(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
@@ -49,21 +42,6 @@ def _joined_chains(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     last_seen = table["ended_at"].fillna(table["last_seen_at"])
     table["last_seen_at"] = table["last_seen_at"].mask(handed_over, last_seen)
     return tally.leave_out(table, continued, "continued as new")
-
-
-def _without_expired(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
-    """Had nothing expired, runs from well before the first close would mostly have closed too."""
-    created = table["created_at"]
-    closed = table["ended_at"].where(is_over(table))
-    first_close = closed.min()
-    usual = (closed - created).quantile(0.9)
-    is_old_enough = max(created.max(), closed.max()) - first_close >= _SHORTEST_RETENTION
-    if not is_old_enough:
-        return table
-    is_survivor = ~is_over(table) & (created < first_close - 2 * usual - DAY / 24)
-    first_length = first_close - created[closed.idxmin()]
-    opens = first_close - max(usual, min(first_length, 2 * usual))
-    return within_retention(table, tally, (created < opens) & is_survivor.any(), "Temporal")
 
 
 TEMPORAL = System(
@@ -83,5 +61,5 @@ TEMPORAL = System(
     },
     statuses=_STATES | {str(number): state for number, state in enumerate(_STATES.values(), 1)},
     prepare=_prepare,
-    finish=_finish,
+    finish=_joined_chains,
 )
