@@ -234,4 +234,6 @@ def _cell_text(value: object) -> bytes | None:
             return b"(an object)"
         case list() | tuple() | dict():
             return None
+        case float() if value.is_integer():  # "900.0" would suggest that a point marks decimals
+            return _cell_text(int(value))
     return None if pd.isna(value) else str(value).encode(errors="replace")

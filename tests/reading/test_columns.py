@@ -234,3 +234,8 @@ def test_the_table_is_writable(form, tmp_path):
 )
 def test_a_failure_outweighs_a_verdict_that_is_still_to_come(word, column, failure):
     assert outcomes(status=["completed"] * 2, **{column: [word] * 2}, **failure) == "failed open"
+
+
+def test_whole_numbers_among_text_do_not_show_the_decimal_mark():
+    runs = read(status=["ok"] * 2, timeout=[900.0, "1.800"], cost=[6.0, "9,25"])
+    assert runs.table["timeout"].tolist() == [900, 1800]
