@@ -64,7 +64,7 @@ class Cohort:
     @cached_property
     def z(self) -> float:
         """The critical value of a 95% interval."""
-        return critical_value(clusters=self.sample.cluster_count)
+        return critical_value()
 
     @cached_property
     def effective_size(self) -> float:

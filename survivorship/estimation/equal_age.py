@@ -277,7 +277,7 @@ def _standardised(side: Side, matches: list[_Match], baseline: Side, alpha: floa
     size = cautious_size(side.sample, rate, influence, late_variance)
     if not side.sample.heaviest_weight:
         size = min(size, matched_runs)
-    z = critical_value(alpha, side.sample.cluster_count)
+    z = critical_value(alpha)
     correction = CONTINUITY_CORRECTION / (size or 1)
     low = wilson(rate - correction, size, z).low - side.claims_may_lose
     high = wilson(rate + correction, size, z).high + side.claims_may_gain

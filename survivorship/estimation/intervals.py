@@ -11,8 +11,6 @@ import numpy as np
 ALPHA = 0.05
 #: With fewer clusters than this, an interval is only approximate.
 FEW_CLUSTERS = 30
-#: With more clusters than this, Student's t is as good as normal, and SciPy need not be loaded.
-MANY_CLUSTERS = 1000
 #: A variance below this is rounding error.
 NO_VARIANCE = 1e-24
 
@@ -32,17 +30,26 @@ class Share(NamedTuple):
     high: float
 
 
-def critical_value(alpha: float = ALPHA, clusters: int | None = None) -> float:
-    """The two-sided critical value z: normal, or Student's t on `clusters - 1` degrees of freedom.
+def critical_value(alpha: float = ALPHA, degrees: float = np.inf) -> float:
+    """The two-sided critical value: normal, or Student's t on some degrees of freedom.
 
-    >>> round(critical_value(), 2), round(critical_value(clusters=10), 2)
+    Student's t comes from its series in 1 / degrees (Abramowitz and Stegun, 26.7.5), because
+    loading SciPy takes longer than a small report does.
+
+    >>> round(critical_value(), 2), round(critical_value(degrees=9), 2)
     (1.96, 2.26)
     """
-    if clusters is None or clusters > MANY_CLUSTERS:
-        return NormalDist().inv_cdf(1 - alpha / 2)
-    from scipy.special import stdtrit
-
-    return float(stdtrit(max(clusters - 1, 1), 1 - alpha / 2))
+    z = NormalDist().inv_cdf(1 - alpha / 2)
+    if degrees <= 1:
+        return float(1 / np.tan(np.pi * alpha / 2))
+    terms = (
+        z,
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return sum(term / degrees**power for power, term in enumerate(terms))
 
 
 def effective_size(share: float, variance: float) -> float:

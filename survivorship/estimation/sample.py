@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .arrays import constant, largest, sum_from_here_on
+from .dependence import BATCHES, blocks_of
 from .grouping import rows_by_code
 from .life_table import CENSORED, TIMED_OUT, LifeTable
 from .tail import Tail, TailReadings, read_tail, strays_would_decide
@@ -101,6 +102,11 @@ class Sample:
             return None
         clusters = len(pd.unique(self.cluster))
         return clusters if 1 < clusters < self.total_count else None
+
+    @cached_property
+    def batch(self) -> np.ndarray:
+        """Each row's block of consecutive starts, for batch means."""
+        return blocks_of(self.start, self.count, BATCHES).astype(np.int8)
 
     @cached_property
     def life_table(self) -> LifeTable:

@@ -83,7 +83,7 @@ def kaplan_meier(sample: TokenSample) -> TokenCurve:
     clusters = sample.clusters()
     places = _places(survival)
     if 1 < clusters < len(sample.tokens) and len(places):
-        z = critical_value(clusters=clusters)
+        z = critical_value(degrees=clusters - 1)
         clustered = _clustered_variance(sample, joins_at, leaves_at, per_survivor, variance, places)
         ratios = clustered * clusters / (clusters - 1) / variance[places]
         effects = _held_up(ratios, survival[places])

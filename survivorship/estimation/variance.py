@@ -5,17 +5,23 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from .dependence import batch_means_variance, variance_between
 from .intervals import Share, effective_size, wilson
 from .sample import Sample
 
 
 def variance_of(influence: np.ndarray, sample: Sample) -> float:
-    """The sum of squared influences. With G clusters, G / (G - 1) times that of their sums."""
-    clusters = sample.cluster_count
-    if sample.cluster is None or clusters is None:
-        return float((influence * influence / sample.count).sum())
-    sums = np.bincount(pd.factorize(sample.cluster)[0], influence)
-    return float((sums * sums).sum()) * clusters / (clusters - 1)
+    """The variance of a sum of influences, for a normal interval.
+
+    It is the largest of three: that of independent runs (the sum of squared influences), that
+    between blocks of consecutive starts, and that between jobs.
+    """
+    independent = float((influence * influence / sample.count).sum())
+    in_time = batch_means_variance(influence, sample.count, sample.batch)
+    in_jobs = 0.0
+    if sample.cluster is not None and sample.cluster_count is not None:
+        in_jobs = variance_between(np.bincount(pd.factorize(sample.cluster)[0], influence))
+    return max(independent, in_time, in_jobs)
 
 
 def kish_size(weight: np.ndarray, count: np.ndarray | float = 1.0) -> float:
@@ -106,5 +112,5 @@ def _size_without_variation(sample: Sample, share: float) -> float:
         size = min(size, sample.total_weight / sample.heaviest_weight)
     if sample.cluster_count and size:
         # Take the runs of one cluster to end alike.
-        size = min(size, 1 / variance_of(sample.mass, sample))
+        size = min(size, kish_size(np.bincount(pd.factorize(sample.cluster)[0], sample.mass)))
     return size

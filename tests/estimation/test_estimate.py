@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from support.exports import runs_of
-from support.scenarios import MIX, SCENARIOS
+from support.scenarios import DEPENDENT, MIX, SCENARIOS
 from support.studies import study_rate
 
 import survivorship as sv
@@ -12,18 +12,18 @@ from survivorship.teaching.fleet import Workload, simulate
 
 #: A little over each scenario's mean width in docs/benchmarks.md.
 WIDEST = {
-    "steady": 0.036,
-    "ramping": 0.038,
+    "steady": 0.041,
+    "ramping": 0.043,
     "40 runs": 0.233,
-    "99% success": 0.013,
+    "99% success": 0.014,
     "window shorter than the timeout": 0.29,
-    "long tail": 0.056,
+    "long tail": 0.06,
     "long tail with hangs": 0.126,
-    "a changed mix of workflows": 0.099,
+    "a changed mix of workflows": 0.18,
     "one zombie in a short window": 0.288,
     "one slow success in a short window": 0.288,
     "a batch launched at once": 0.99,
-    "one success in twenty kept": 0.022,
+    "one success in twenty kept": 0.025,
 }
 
 
@@ -90,6 +90,13 @@ def test_the_interval_holds_the_truth(name):
     found = study_rate(SCENARIOS[name], range(100))
     assert found.held.sum() >= 91
     assert found.width.mean() < WIDEST[name]
+
+
+@pytest.mark.parametrize("name", DEPENDENT)
+def test_the_interval_holds_when_runs_fail_together(name):
+    found = study_rate(DEPENDENT[name], range(100))
+    assert found.held.sum() >= 88
+    assert found.width.mean() < 0.11
 
 
 def test_young_runs_do_not_narrow_the_interval():

@@ -50,6 +50,39 @@ def sampled(seed):
     return sv.read_runs(fleet.export[kept], keep_rates={"succeeded": 0.05}), fleet.truth
 
 
+def failing_together(extra_failures):
+    """A week of 3,000 runs, of which some more fail by when they start.
+
+    `extra_failures(rng, hour)` gives each run's chance of that, and its mean in the long run.
+    """
+
+    def make(seed):
+        rng = np.random.default_rng([seed, 2])
+        fleet = simulate(3000, 168, USUAL, seed=seed)
+        export = fleet.export.copy()
+        hour = (export.started_at - AS_OF).dt.total_seconds().to_numpy() / 3600
+        chance, mean = extra_failures(rng, hour)
+        fails = (rng.random(len(export)) < chance) & (export.status == "succeeded")
+        export.loc[fails, "status"] = "failed"
+        return sv.read_runs(export), fleet.truth * (1 - mean)
+
+    return make
+
+
+def outages(rng, hour):
+    """About one a day, each of two hours, in which four runs in five fail."""
+    begins = rng.uniform(-170, 0, rng.poisson(170 / 24))
+    since = hour[:, None] - begins
+    in_outage = ((since >= 0) & (since < 2)).any(axis=1)
+    return 0.8 * in_outage, 0.8 * (1 - np.exp(-2 / 24))
+
+
+def daily_cycle(rng, hour):
+    """Up to 30% more fail at the peak of a day, and each day has a load of its own."""
+    load = rng.random(8)[(-hour // 24).astype(int)]
+    return 0.15 * load * (1 + np.sin(2 * np.pi * (hour / 24 + rng.random()))), 0.075
+
+
 MIX = [
     Workload("quick", median=60, fail=0.02, abort=0, hang=0.01, traffic=(1, 0.05)),
     Workload("heavy", median=1500, spread=0.4, fail=0.3, hang=0.05, traffic=(0.02, 1)),
@@ -70,6 +103,7 @@ SCENARIOS = {name: plain(options) for name, options in FLEETS.items()} | {
     "a batch launched at once": batch,
     "one success in twenty kept": sampled,
 }
+DEPENDENT = {"outages": failing_together(outages), "a daily cycle": failing_together(daily_cycle)}
 
 
 def deploy(after, median, seed):

@@ -1,0 +1,77 @@
+"""Runs fail together: outages, bad commits and day and night make neighbours in start order alike.
+
+Every interval allows for that in the same way. Runs are put in blocks of consecutive starts, and
+the spread between blocks shows how much less they tell than independent runs would.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .intervals import critical_value
+
+#: Few, long blocks are each longer than an outage, so that they are nearly independent.
+BATCHES = 10
+#: With fewer runs than this, an interval is already wider than the swings that blocks could show.
+FEWEST_RUNS = 100
+#: Fewer blocks than this, as when runs start at only a few moments, say too little to be used.
+FEWEST_BATCHES = 5
+#: The block of a row whose start is unknown.
+NO_BLOCK = -1
+
+
+def blocks_of(start: np.ndarray, count: np.ndarray, blocks: int) -> np.ndarray:
+    """Each row's block of consecutive starts, with about as many runs in each.
+
+    Runs that started at the same moment share a block, so some blocks may be empty.
+
+    >>> blocks_of(np.array([3, 1, np.nan, 2, 4]), count=np.ones(5), blocks=2).tolist()
+    [1, 0, -1, 0, 1]
+    """
+    unknown = np.isnan(start)
+    if unknown.all():
+        return np.full(len(start), NO_BLOCK)
+    last_starts = _quantiles(start[~unknown], count[~unknown], np.arange(1, blocks) / blocks)
+    block = np.searchsorted(last_starts, start)
+    block[unknown] = NO_BLOCK
+    return block
+
+
+def _quantiles(values: np.ndarray, count: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The smallest values that each of some shares of the runs do not exceed."""
+    if count.max() > 1:
+        order = np.argsort(values)
+        ordered, count = values[order], count[order]
+    else:
+        ordered = np.sort(values)  # four times as fast
+    runs_so_far = np.cumsum(count)
+    return ordered[np.searchsorted(runs_so_far, shares * runs_so_far[-1])]
+
+
+def batch_means_variance(influence: np.ndarray, count: np.ndarray, block: np.ndarray) -> float:
+    """The variance of a sum of influences, going by their sums within blocks, or 0 with too few.
+
+    Rows with no start are taken to be independent.
+    """
+    runs = np.bincount(block - NO_BLOCK, count)[1:]
+    if runs.sum() < FEWEST_RUNS or np.count_nonzero(runs) < FEWEST_BATCHES:
+        return 0.0
+    sums = np.bincount(block - NO_BLOCK, influence)[1:]
+    centred = sums - sums.sum() * runs / runs.sum()
+    unknown = block == NO_BLOCK
+    independent = (influence[unknown] ** 2 / count[unknown]).sum()
+    return variance_between(centred[runs > 0]) + float(independent)
+
+
+def variance_between(sums: np.ndarray) -> float:
+    """G / (G - 1) · Σ sum², the variance of the total of G independent sums with mean zero.
+
+    It is scaled by (t / z)², so that a normal interval on it is Student's on G - 1 degrees of
+    freedom.
+
+    >>> round(variance_between(np.array([1.0, -1.0] * 5)), 1)
+    14.8
+    """
+    groups = len(sums)
+    student = critical_value(degrees=groups - 1) / critical_value()
+    return float((sums * sums).sum()) * groups / (groups - 1) * student**2
