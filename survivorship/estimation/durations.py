@@ -10,7 +10,7 @@ from .intervals import Interval, effective_size, wilson
 from .life_table import SUCCEEDED
 from .sample import Sample
 from .tail import Tail
-from .variance import variance_of
+from .variance import kish_size, variance_of
 
 #: A cumulative sum may fall short of the level that it should reach by this much, from rounding.
 _ROUNDING = 1e-9
@@ -62,7 +62,9 @@ class Durations:
     finished_only: Distribution
     #: The most that can end this way in the tail, as a share of all runs.
     most_unseen: float
-    effective_size: float
+    #: The rows that ended this way and have a duration, and the mass of each.
+    timed: Sample
+    mass: np.ndarray
 
     def interval(self, q: float, z: float) -> Interval:
         """Woodruff's interval: that of the share below the quantile, read back through the curve.
@@ -70,43 +72,52 @@ class Durations:
         The share's interval is the wider of Wald's and Wilson's. The low end takes the tail to be
         empty, and the high end takes it to be as full as it can be.
         """
-        size = self.effective_size
+        seen = self.estimated.seen
+        reach = self.estimated.time_to_reach
+        size = size_of_share(self.timed.duration <= reach(q * seen), self.mass, self.timed)
         wald_error = z * np.sqrt(q * (1 - q) / size) if size else 1.0
         share = wilson(q, size, z)
-        seen = self.estimated.seen
         low_level = min(share.low, q - wald_error) * seen
         high_level = max(share.high, q + wald_error) * (seen + self.most_unseen)
-        reach = self.estimated.time_to_reach
         return Interval(reach(low_level), reach(high_level))
+
+
+def size_of_share(marked: np.ndarray, mass: np.ndarray, sample: Sample) -> float:
+    """The effective number of runs behind the share of `mass` that is `marked`.
+
+    It is Kish's size, or less where the runs of one job or one spell of time are alike.
+    """
+    total = mass.sum()
+    if not total > 0:
+        return 0.0
+    share = float(mass[marked].sum() / total)
+    influence = mass / total * (marked - share)
+    return min(kish_size(mass, sample.count), effective_size(share, variance_of(influence, sample)))
 
 
 def durations_of(sample: Sample, event: int) -> Durations:
     """The durations of the runs that end, or will end, by `event`."""
     indicator = sample.success if event == SUCCEEDED else sample.event == event
     rows = np.flatnonzero((indicator > 0) & ~np.isnan(sample.duration))
-    rows = rows[np.argsort(sample.duration[rows])]
-    time = sample.duration[rows]
+    timed = sample.take(rows)
+    order = np.argsort(timed.duration)
+    time = timed.duration[order]
 
     # Untimed runs of this outcome are spread over the timed ones.
     seen = float((sample.mass * indicator).sum())
     mass = sample.mass[rows] * indicator[rows]
     mass *= seen / (mass.sum() or 1)
-    cumulative = np.cumsum(mass)
+    cumulative = np.cumsum(mass[order])
     if len(rows):
         seen = float(cumulative[-1])  # the same, but for rounding
 
-    last_of_ties = np.diff(time, append=np.inf) > 0
+    last_of_ties = np.append(time[1:] > time[:-1], True)[: len(time)]
     distinct = time[last_of_ties]
     unseen, most_unseen = _in_the_tail(sample, event)
     estimated = Distribution(distinct, cumulative[last_of_ties], seen, unseen)
-    weight = sample.weight[rows]
-    finished_only = Distribution(distinct, np.cumsum(weight)[last_of_ties], float(weight.sum()))
-
-    squares = (mass**2 / sample.count[rows]).sum()
-    size = float(seen**2 / squares) if squares else 0.0  # Kish's
-    if size and sample.cluster_count is not None:
-        size = min(size, _size_given_clusters(sample, rows, mass, estimated))
-    return Durations(estimated, finished_only, most_unseen, size)
+    finished = np.cumsum(timed.weight[order])[last_of_ties]
+    finished_only = Distribution(distinct, finished, float(timed.weight.sum()))
+    return Durations(estimated, finished_only, most_unseen, timed, mass)
 
 
 def _in_the_tail(sample: Sample, event: int) -> tuple[float, float]:
@@ -133,17 +144,6 @@ def _part_of_late_losses(sample: Sample, event: int) -> float:
     late = (sample.event != SUCCEEDED) & (sample.duration > sample.tail.age / 2)
     mass = sample.life_table.mass[late]
     return float(mass[sample.event[late] == event].sum() / (mass.sum() or 1))
-
-
-def _size_given_clusters(
-    sample: Sample, rows: np.ndarray, mass: np.ndarray, durations: Distribution
-) -> float:
-    """The effective size where a job's runs take like times, by the share below the median."""
-    is_quick = sample.duration[rows] <= durations.time_to_reach(durations.seen / 2)
-    quick_share = mass[is_quick].sum() / durations.seen
-    influence = np.zeros(len(sample))
-    influence[rows] = mass * (is_quick - quick_share) / durations.seen
-    return effective_size(quick_share, variance_of(influence, sample))
 
 
 @dataclass(frozen=True, eq=False)

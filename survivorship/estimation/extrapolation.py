@@ -1,103 +1,107 @@
-"""What a higher timeout would gain. The data cannot check any of it, so the answer is a range."""
+"""What a higher timeout would gain. The data cannot check any of it, so the answer is a range.
+
+A run that timed out may have been slow or hung, and nothing in its row says which. So the range
+goes by the successes alone. Divide the ages before the limit L into windows, each 1.5 times the
+one before, and let s₁, s₂ and s₃ be the successes in the last three, with s₃ in (L / 1.5, L].
+
+The density of log duration is log-concave for log-normal, Weibull, gamma and log-logistic
+durations. The ratio of one window to the one before can then only fall, so that:
+
+at most
+    the k-th window past the limit holds s₃·(s₃ / s₂)ᵏ, until no timed-out run is left.
+at least
+    the first window past the limit holds half of s₁·(s₃ / s₂)³, and later ones nothing. That is
+    half of what a log-normal would put there, since other tails fall faster.
+
+Both are moved outwards by their sampling error.
+"""
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import ratio
 from .cohort import Cohort
 from .intervals import Interval
 from .life_table import TIMED_OUT
-from .limits import timed_successes, was_cut_off
-from .tail import Tail, read_tail
+from .variance import variance_of, weighted_share
 
-#: Durations are fitted in bins 2% wide, which keeps the fits quick and stable.
-_BIN_WIDTH = 0.02
-#: With fewer timed successes than this, nothing is fitted.
-FEWEST_SUCCESSES = 5
+#: Each window of ages ends at this many times the age at which it begins.
+WINDOW = 1.5
+#: A run that lasted this share of the limit came near it.
+NEAR = 0.9
+#: How many times the near ages, from 0.9·L to L, fit in a window on a logarithmic scale.
+_NEAR_SPANS_IN_A_WINDOW = np.log(WINDOW) / -np.log(NEAR)
+#: Where none was seen, up to three were to be expected (the rule of three).
+_RULE_OF_THREE = 3
+#: No limit is this many windows above another: 1.5⁴⁰ is over ten million.
+_MOST_WINDOWS = 40
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Extrapolation:
-    """All that the fits need, in a few hundred numbers. Fitting is slow, so it is put off."""
+    """The successes past a limit. Each amount is a share of the successes within it.
+
+    >>> past = Extrapolation(100.0, least_in_first=0.02, most_in_first=0.08, decay=0.5, most=0.1)
+    >>> past.gain(150), past.gain(1000)
+    (Interval(low=0.02, high=0.08), Interval(low=0.02, high=0.1))
+    """
 
     limit: float
-    #: Bins of runs: their duration over the limit, whether they finished, and their weight.
-    duration: np.ndarray
-    finished: np.ndarray
-    weight: np.ndarray
-    #: The tail, read just before the limit strikes.
-    tail: Tail
-    #: The share of all runs that the limit cuts off.
-    cut_off: float
-    #: How much successes would grow if every one of those runs finished.
-    gain_if_all_finish: float
+    #: In the first window past the limit.
+    least_in_first: float
+    most_in_first: float
+    #: The most that each later window holds, over the one before.
+    decay: float
+    #: If every run that the limit stops were to succeed.
+    most: float
 
-    def gains(self, limits: np.ndarray) -> list[Interval]:
-        """The range of the growth in successes under each higher limit.
-
-        Parametric fits take every timed-out run to be slow. The tail rule, and half of it, allow
-        that some are hung. The range spans them all.
-        """
-        not_hung = min(self.tail.ending / self.cut_off, 1.0)
-        by_tail = not_hung * self.tail.share_arriving(0.0, limits)
-        finishing = np.array([*self._finishing_by_fits(limits), by_tail / 2, by_tail])
-        gains = finishing * self.gain_if_all_finish
-        return [Interval(float(gain.min()), float(gain.max())) for gain in gains.T]
-
-    def _finishing_by_fits(self, limits: np.ndarray) -> list[np.ndarray]:
-        """For each model that fits, the share of cut-off runs that would finish by each limit.
-
-        With H the cumulative hazard, that is 1 - exp(H(present limit) - H(higher limit)).
-        """
-        from lifelines import LogLogisticFitter, LogNormalFitter, WeibullFitter
-        from lifelines.exceptions import ConvergenceError
-
-        shares = []
-        for model in (WeibullFitter(), LogNormalFitter(), LogLogisticFitter()):
-            with warnings.catch_warnings(action="ignore"):
-                try:
-                    model.fit(self.duration, self.finished, weights=self.weight)
-                except (ConvergenceError, ValueError):
-                    continue
-                at_present = model.cumulative_hazard_at_times(1.0).iloc[0]
-                at_higher = model.cumulative_hazard_at_times(limits / self.limit).to_numpy()
-                share = 1 - np.exp(at_present - at_higher)
-            if np.isfinite(share).all():
-                shares.append(share)
-        return shares
+    def gain(self, limit: float) -> Interval:
+        """The range of the growth in successes under a higher limit."""
+        windows = float(np.log(limit / self.limit) / np.log(WINDOW))
+        in_each = self.most_in_first * self.decay ** np.arange(_MOST_WINDOWS)
+        by_each = np.append(0.0, np.cumsum(in_each))
+        high = min(float(np.interp(windows, np.arange(len(by_each)), by_each)), self.most)
+        low = self.least_in_first * min(windows, 1.0)
+        return Interval(min(low, high), high)
 
 
 def extrapolation_past(cohort: Cohort, limit: float) -> Extrapolation | None:
-    """What can be said past the present limit, or None if it cuts off nothing or few succeed."""
+    """What can be said past the present limit, or None if it stops no run or none succeeds."""
     sample = cohort.sample
-    cut_off = float(sample.mass[was_cut_off(sample)].sum())
-    if not cut_off or np.count_nonzero(timed_successes(sample)) < FEWEST_SUCCESSES:
+    stopped = (sample.event == TIMED_OUT) & (sample.duration >= NEAR * limit)
+    successes = cohort.success_durations.estimated
+    if not stopped.any() or not len(successes.time):
         return None
 
-    finished = sample.event < TIMED_OUT
-    successes = cohort.success_durations.estimated.seen
-    tail = read_tail(sample.life_table, sample.success_incidence, age=0.99 * limit)
-    success_share = ratio(tail.successes, tail.ending)
-    if np.isnan(success_share):
-        # The tail says nothing, so go by all the runs that finished.
-        success_share = successes / sample.mass[finished].sum()
+    # Runs that have no duration are left out, of the windows and of their total.
+    mass = sample.mass * sample.success * ~np.isnan(sample.duration)
+    mass /= mass.sum()
+    stopped_share = weighted_share(stopped, sample.mass, sample, cohort.z)
+    most = stopped_share.high * float(sample.mass.sum()) / successes.seen
 
-    # A cell is a bin and whether its runs finished, packed as 2·bin + finished.
-    timed = ~np.isnan(sample.duration)
-    log_duration = np.log(np.maximum(sample.duration[timed] / limit, 1e-6))
-    cell = 2 * np.round(log_duration / _BIN_WIDTH).astype(np.int64) + finished[timed]
-    weight = np.bincount(cell - cell.min(), sample.weight[timed])
-    bins, bin_finished = np.divmod(np.flatnonzero(weight) + cell.min(), 2)
-    return Extrapolation(
-        limit=limit,
-        duration=np.exp(bins * _BIN_WIDTH),
-        finished=bin_finished,
-        weight=weight[weight > 0],
-        tail=tail,
-        cut_off=cut_off,
-        gain_if_all_finish=float(cut_off * success_share / successes),
-    )
+    near = float(mass[sample.duration >= NEAR * limit].sum())
+    if not near:
+        one_run = 1 / float(sample.count[mass > 0].sum())
+        unnoticed = _RULE_OF_THREE * one_run * _NEAR_SPANS_IN_A_WINDOW
+        return Extrapolation(limit, 0.0, float(unnoticed), decay=1.0, most=most)
+
+    edges = limit / WINDOW ** np.array([3.0, 2.0, 1.0])
+    window = np.searchsorted(edges, sample.duration)  # 1 to 3, and 0 before the first
+    _, first, second, third = np.bincount(window, mass, 4).tolist()
+    if not first or not second:
+        # There is no slope to continue.
+        return Extrapolation(limit, 0.0, most, decay=1.0, most=most)
+
+    def error_factor(powers: tuple[int, int, int]) -> float:
+        """exp(z·se) for the logarithm of a product of powers of s₁, s₂ and s₃ (delta method)."""
+        per_mass = np.array([0.0, *powers]) / [1.0, first, second, third]
+        influence = mass * (per_mass[window] - sum(powers))
+        return float(np.exp(cohort.z * np.sqrt(variance_of(influence, sample))))
+
+    decay = third / second * error_factor((0, -1, 2))
+    log_normal = first * (third / second) ** 3 / error_factor((1, -3, 3))
+    # Successes may have stopped inside the last window, so it is held to the rate at its end.
+    least = min(log_normal, near * _NEAR_SPANS_IN_A_WINDOW, most) / 2
+    return Extrapolation(limit, float(least), third * decay, decay, most)

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .arrays import ratio
+from ..runs import OPEN
+from .arrays import largest, ratio
 from .cohort import Cohort
+from .extrapolation import NEAR
 from .life_table import TIMED_OUT
-from .sample import Sample
+from .variance import weighted_share
 
 #: A limit leaves this much room over this quantile of successes. With no room, each round of
 #: advice would cut the slowest successes and then advise a still lower limit.
@@ -18,8 +20,10 @@ HEADROOM = 1.5
 COVERED_QUANTILE = 0.995
 #: Fewer timed successes than this say too little about the slow ones.
 ENOUGH_SUCCESSES = 30
-#: A success this many times slower than the usual timed-out run was under another limit.
+#: A run this many times slower than the usual timed-out run was under another limit.
 ANOTHER_LIMIT = 1.1
+#: Timeouts show a limit if this share of them pile up at one age.
+PILED_UP = 0.75
 
 _SECONDS = (1, 2, 3, 5, 10, 15, 20, 30, 45)
 _MINUTES = (1, 1.5, 2, 3, 5, 7, 10, 15, 20, 30, 45)
@@ -30,27 +34,20 @@ _ROUND_LIMITS = np.concatenate([_SECONDS, np.multiply(_MINUTES, 60), np.multiply
 class PresentLimit(NamedTuple):
     """The timeout that runs are under."""
 
-    #: The highest limit, or NaN if some runs have none.
+    #: The highest limit, or NaN if some runs have none or it cannot be seen.
     seconds: float
     #: Whether the runs are under more than one.
     mixed: bool
 
 
 class Effect(NamedTuple):
-    """What a limit would have done to these runs, as shares of successes and of worker time."""
+    """What a limit would have done to these runs."""
 
+    #: The share of successes that take longer, and the upper end of its 95% interval.
     successes_lost: float = np.nan
+    successes_lost_high: float = np.nan
+    #: The share of the ended runs' worker time that lies beyond it.
     time_saved: float = np.nan
-
-
-def was_cut_off(sample: Sample) -> np.ndarray:
-    """Which rows ran until a timeout stopped them."""
-    return (sample.event == TIMED_OUT) & (sample.duration > 0)
-
-
-def timed_successes(sample: Sample) -> np.ndarray:
-    """Which rows succeeded, or claim to have, and have a duration."""
-    return (sample.success > 0) & ~np.isnan(sample.duration)
 
 
 def present_limit(cohort: Cohort) -> PresentLimit:
@@ -60,28 +57,66 @@ def present_limit(cohort: Cohort) -> PresentLimit:
         if not np.isnan(stated).all():
             return PresentLimit(float(stated.max()), mixed=len(stated) > 1)
 
-    cut_off = was_cut_off(cohort.sample)
+    sample = cohort.sample
+    cut_off = (sample.event == TIMED_OUT) & (sample.duration > 0)
     if not cut_off.any():
         return PresentLimit(np.nan, mixed=False)
-    pile = float(np.median(cohort.sample.duration[cut_off]))
-    if (cohort.success_durations.estimated.time > ANOTHER_LIMIT * pile).any():
+    ages = sample.duration[cut_off]
+    weight = sample.weight[cut_off]
+    order = np.argsort(ages)
+    pile = float(ages[order][np.searchsorted(np.cumsum(weight[order]), weight.sum() / 2)])
+
+    in_pile = (ages >= NEAR * pile) & (ages <= ANOTHER_LIMIT * pile)
+    outlasted = slowest_success(cohort) > ANOTHER_LIMIT * pile
+    if outlasted or weight[in_pile].sum() < PILED_UP * weight.sum():
         return PresentLimit(np.nan, mixed=True)
     return PresentLimit(pile, mixed=False)
 
 
-def recommended_limit(cohort: Cohort, present: float) -> float:
-    """1.5 times the p99.5 of successes, rounded up. NaN if there is too little to go by.
+def slowest_success(cohort: Cohort) -> float:
+    """The longest that a success has taken, or NaN."""
+    return largest(cohort.success_durations.estimated.time)
 
-    The present limit stands unless it is twice that, or successes crowd up against it.
+
+def can_recommend(cohort: Cohort) -> bool:
+    """Whether enough runs have succeeded, and have had time to."""
+    sample = cohort.sample
+    timed_successes = (sample.success > 0) & ~np.isnan(sample.duration)
+    return sample.count[timed_successes].sum() >= ENOUGH_SUCCESSES and not cohort.too_early
+
+
+def needed_limit(cohort: Cohort) -> float:
+    """1.5 times the p99.5 of successes, rounded up. NaN if that lies beyond every age seen."""
+    return rounded_up(HEADROOM * cohort.success_durations.estimated.quantile(COVERED_QUANTILE))
+
+
+def limit_that_spares_all(cohort: Cohort) -> float:
+    """1.5 times the slowest success, or the oldest run that may yet succeed, rounded up."""
+    hopeful = cohort.open_rows[cohort.is_censored & ~cohort.stuck]
+    oldest = largest(cohort.sample.duration[hopeful], default=slowest_success(cohort))
+    return rounded_up(HEADROOM * oldest)
+
+
+def is_crowded(cohort: Cohort, limit: float) -> bool:
+    """Whether a limit stops runs while successes are still arriving.
+
+    Some success must have come near it, and over 1% must be within the headroom.
     """
     sample = cohort.sample
-    if sample.count.sum(where=timed_successes(sample)) < ENOUGH_SUCCESSES or cohort.too_early:
-        return np.nan
-    successes = cohort.success_durations.estimated
-    needed = rounded_up(HEADROOM * successes.quantile(COVERED_QUANTILE))
+    stops_runs = ((sample.event == TIMED_OUT) & (sample.duration >= NEAR * limit)).any()
+    still_arriving = slowest_success(cohort) >= NEAR * limit
+    lacks_headroom = cohort.success_durations.estimated.quantile(0.99) > limit / HEADROOM
+    return bool(stops_runs and still_arriving and lacks_headroom)
+
+
+def in_place_of(present: float, needed: float, crowded: bool) -> float:
+    """The limit to recommend. The present one stands unless it is crowded, or twice the need.
+
+    >>> in_place_of(3600, 900, False), in_place_of(3600, 2700, False), in_place_of(3600, 5400, True)
+    (900, 3600, 5400)
+    """
     if np.isnan(needed) or np.isnan(present) or needed <= present / 2:
         return needed
-    crowded = was_cut_off(sample).any() and successes.quantile(0.99) > present / HEADROOM
     return needed if crowded and needed > present else present
 
 
@@ -92,28 +127,38 @@ def limits_worth_trying(cohort: Cohort, present: float, recommended: float) -> l
     marks.append(2 * recommended)
     ceiling = np.inf if np.isnan(present) else present
     limits = [rounded_up(mark) for mark in marks if mark <= ceiling]
-    if was_cut_off(cohort.sample).any():
+    if cohort.weight_by_outcome[TIMED_OUT]:
         limits += [present * factor for factor in (1.5, 2, 4)]
     return limits
 
 
-def effects_of(cohort: Cohort, limits: np.ndarray) -> dict[float, Effect]:
-    """The successes and the worker time so far that lie beyond each limit.
+def effects_of(cohort: Cohort, limits: list[float]) -> list[Effect]:
+    """The successes and the worker time that lie beyond each limit."""
+    durations = cohort.success_durations
+    successes = durations.estimated
+    timed = durations.timed
+    all_time = worker_time(cohort)
 
-    An open run is taken to have held a worker since it started.
-    """
-    successes = cohort.success_durations.estimated
-    weight = cohort.sample.weight
-    seconds_run = np.nan_to_num(np.asarray(cohort.column("duration")))
-    worker_time = (weight * seconds_run).sum()
-
-    effects = {}
+    effects = []
     for limit in limits:
-        slower = successes.done_by(np.inf) - successes.done_by(limit) + successes.unseen
-        over = seconds_run > limit
-        time_over = (weight[over] * (seconds_run[over] - limit)).sum()
-        effects[limit] = Effect(ratio(slower, successes.total), ratio(time_over, worker_time))
+        # The successes in the tail are slower than every one seen, and count as lost.
+        slower = weighted_share(timed.duration > limit, durations.mass, timed, cohort.z)
+        lost = ratio(slower.value * successes.seen + successes.unseen, successes.total)
+        unseen = durations.most_unseen
+        lost_high = ratio(slower.high * successes.seen + unseen, successes.seen + unseen)
+        effects.append(Effect(lost, lost_high, ratio(worker_time(cohort, limit), all_time)))
     return effects
+
+
+def worker_time(cohort: Cohort, past: float = 0.0, among: np.ndarray | bool = True) -> float:
+    """The seconds that ended runs, or those `among` some rows, ran for `past` an age.
+
+    An open row may have lost its end record or never have run, and its age would then swamp the
+    time that was really spent.
+    """
+    sample = cohort.sample
+    rows = np.flatnonzero((sample.duration > past) & (cohort.outcome != OPEN) & among)
+    return float((sample.weight[rows] * (sample.duration[rows] - past)).sum())
 
 
 def rounded_up(seconds: float) -> float:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -13,15 +11,18 @@ import pandas as pd
 from ..arguments import Length, parse_seconds
 from ..errors import InputError
 from ..estimation.cohort import Cohort
-from ..estimation.extrapolation import Extrapolation, extrapolation_past
+from ..estimation.extrapolation import extrapolation_past
+from ..estimation.life_table import TIMED_OUT
+from ..estimation.limit_advice import Advice, advice_for, one_limit_for_all, parts_of
 from ..estimation.limits import (
     Effect,
+    PresentLimit,
     effects_of,
     limits_worth_trying,
     present_limit,
-    recommended_limit,
+    worker_time,
 )
-from ..result import INTERNAL, Grouped, Result, jsonable
+from ..result import Grouped, Result
 from ..runs import Runs
 from .asking import answer, footer_of
 
@@ -34,8 +35,9 @@ def timeouts(
 ) -> Timeouts | Grouped[Timeouts]:
     """The successes that each timeout loses and the worker time it saves, and one to choose.
 
-    What a lower limit would do is read from the data. What a higher one would do is extrapolated,
-    and labelled so. An open run is taken to have held a worker since it started.
+    Each workflow, under each limit that the export states, gets advice of its own. What a lower
+    limit would do is read from the data. What a higher one would do is extrapolated, and labelled
+    so. Worker time is that of the ended runs, and stuck runs are counted apart.
 
     Parameters
     ----------
@@ -66,86 +68,120 @@ def timeouts(
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Timeouts(Result):
-    """What each candidate limit costs in successes and saves in worker time.
+    """Advice for each workflow and limit, and what one limit for all the runs would do.
 
     Attributes
     ----------
+    advice : pandas.DataFrame
+        One row for each `workflow` and `present` limit, with the most runs `at_stake` first.
+        Small workflows are together under `"(others)"`. A row has its `action`, its `runs`, its
+        `slowest_success`, and its own value of each attribute below. Where the action is `raise`,
+        successes would grow by a share from `gain_low` to `gain_high`.
+
+        =========================== =========================================================
+        `action`                    `at_stake`
+        =========================== =========================================================
+        `raise`                     The most timed-out runs that the new limit could rescue.
+        `lower`, `set`, `enforce`   The runs that went past it and did not succeed.
+        `investigate`               The timed-out runs. No better limit can be seen for them.
+        `keep`, `guard`, `unknown`  Zero. A guard is a lower limit that would save little.
+        =========================== =========================================================
     recommended : float
-        Seconds, or NaN when there is too little to go by.
+        Seconds, or NaN when there is too little to go by. With several rows of advice it is the
+        one limit that suits them all, which is the highest that any needs.
     present : float
-        The limit that the runs are under, or NaN if there is none.
-    successes_lost, time_saved : float
-        The shares of successes and of worker time beyond the recommended limit. NaN if that is
-        higher than the present one.
+        The highest limit that the runs are under, or NaN if there is none or it cannot be seen.
+    successes_lost, successes_lost_high, time_saved : float
+        The share of successes beyond the recommended limit, the upper end of its 95% interval, and
+        the share of the ended runs' worker time. NaN if that limit is above the present one.
+    runs, timed_out, stuck : int
+        How many runs there are, how many timed out, and how many are stuck.
+    timed_out_share : float
+        The share of all runs that has timed out.
     mixed : bool
         Whether these runs are under more than one limit.
+    limits : pandas.DataFrame
+        See `to_frame`.
 
     Examples
     --------
     >>> import survivorship as sv
-    >>> advice = sv.timeouts(sv.read_runs(sv.example("ledger")), limits=["2h"])
-    >>> advice.to_frame().set_index("limit")["extrapolated"].loc[[3600, 7200]].tolist()
-    [False, True]
+    >>> found = sv.timeouts(sv.read_runs(sv.example("fleet")))
+    >>> found.advice[["workflow", "action", "recommended"]].head(1).to_numpy().tolist()
+    [['crawl', 'raise', 2700.0]]
     """
 
     recommended: float
     present: float
     successes_lost: float
+    successes_lost_high: float
     time_saved: float
+    runs: int
+    timed_out: int
+    timed_out_share: float
+    stuck: int
     mixed: bool
-    #: The table without its gains. Fitting those takes a second, so it waits until they are read.
-    observed: pd.DataFrame = field(metadata=INTERNAL)
-    extrapolation: Extrapolation | None = field(metadata=INTERNAL)
+    advice: pd.DataFrame
+    limits: pd.DataFrame
 
-    _summary = ("recommended", "present", "successes_lost", "time_saved")
+    _summary = ("recommended", "present", "successes_lost", "time_saved", "timed_out")
 
     def to_frame(self) -> pd.DataFrame:
-        """For each `limit`, `successes_lost` and `time_saved`.
+        """For each `limit` on all the runs: `successes_lost`, its upper end, and `time_saved`.
 
-        Above the present limit a row is `extrapolated`, and has the range by which successes
-        would grow: `gain_low` to `gain_high`.
+        Above the present limit a row is `extrapolated`. If the runs are under one limit, it has
+        the range by which successes would grow: `gain_low` to `gain_high`.
         """
-        return self._with_gains.copy()
-
-    def to_dict(self) -> dict[str, Any]:
-        """The attributes, and the table as `limits`."""
-        return super().to_dict() | {"limits": jsonable(self._with_gains)}
-
-    @cached_property
-    def _with_gains(self) -> pd.DataFrame:
-        higher = self.observed["extrapolated"]
-        if not higher.any():
-            return self.observed
-        table = self.observed.assign(gain_low=np.nan, gain_high=np.nan)
-        if self.extrapolation is not None:
-            gains = self.extrapolation.gains(table["limit"][higher].to_numpy())
-            table.loc[higher, ["gain_low", "gain_high"]] = np.array(gains)
-        return table
+        return self.limits.copy()
 
 
 def timeouts_of(cohort: Cohort, candidates: list[float] | None = None) -> Timeouts:
     """The timeout advice for a cohort."""
+    parts = parts_of(cohort)
+    all_worker_time = worker_time(cohort)
+    advice = [advice_for(part, all_worker_time) for part in parts]
     present = present_limit(cohort)
-    recommended = recommended_limit(cohort, present.seconds)
+    recommended = one_limit_for_all(cohort, present.seconds, parts, advice)
+    advice.sort(key=lambda piece: (-piece.at_stake, -piece.runs))
+
     if candidates is None:
         candidates = limits_worth_trying(cohort, present.seconds, recommended)
     limits = np.unique([*candidates, present.seconds, recommended])
     limits = limits[~np.isnan(limits)]
+    observed = limits[~(limits > present.seconds * _SAME_LIMIT)].tolist()
+    effects = dict(zip(observed, effects_of(cohort, observed), strict=True))
 
-    is_higher = limits > present.seconds * _SAME_LIMIT
-    effects = effects_of(cohort, limits[~is_higher])
-    observed = pd.DataFrame(
-        [(limit, *effects.get(limit, Effect())) for limit in limits],
-        columns=["limit", *Effect._fields],
-    )
     effect = effects.get(recommended, Effect())
     return Timeouts(
         recommended=recommended,
         present=present.seconds,
         successes_lost=effect.successes_lost,
+        successes_lost_high=effect.successes_lost_high,
         time_saved=effect.time_saved,
+        runs=round(cohort.sample.total_count),
+        timed_out=sum(piece.timed_out for piece in advice),
+        timed_out_share=float(cohort.weight_by_outcome[TIMED_OUT] / cohort.sample.total_weight),
+        stuck=cohort.count_open(cohort.stuck),
         mixed=present.mixed,
-        observed=observed.assign(extrapolated=is_higher),
-        extrapolation=extrapolation_past(cohort, present.seconds) if is_higher.any() else None,
+        advice=pd.DataFrame(advice, columns=Advice._fields),
+        limits=_table(cohort, present, limits, effects),
         **footer_of(cohort),
     )
+
+
+def _table(
+    cohort: Cohort, present: PresentLimit, limits: np.ndarray, effects: dict[float, Effect]
+) -> pd.DataFrame:
+    """A row for each limit. Those that have no observed effect are above the present one."""
+    is_higher = np.array([limit not in effects for limit in limits], bool)
+    observed = np.array([effects.get(limit, Effect()) for limit in limits], float)
+    by_field = observed.reshape(len(limits), len(Effect._fields)).T
+    columns = {"limit": limits, **dict(zip(Effect._fields, by_field, strict=True))}
+    columns["extrapolated"] = is_higher
+    if is_higher.any():
+        gains = np.full((len(limits), 2), np.nan)
+        extrapolation = None if present.mixed else extrapolation_past(cohort, present.seconds)
+        if extrapolation is not None:
+            gains[is_higher] = [extrapolation.gain(limit) for limit in limits[is_higher]]
+        columns["gain_low"], columns["gain_high"] = gains.T
+    return pd.DataFrame(columns)
