@@ -22,7 +22,11 @@ UNFOLLOWED = ("withdrawn", "unseen")
 #: Where an open run stands.
 PHASES = ("queued", "running", "stopping", "unverified", *UNFOLLOWED)
 TIMES = ("created_at", "started_at", "ended_at")
+#: Where a database counted runs, the column that has the first start in each row's period. Rows
+#: that share it are in no known order.
+PERIOD_START = "period_started_at"
 _KNOWN_AT_THE_END = ("ended_at", "duration", "error", "cost")
+_READ_ROWS = "Filter the table to a window that fits in memory and pass table.to_pandas()."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +48,8 @@ class Runs:
     schema : pandas.DataFrame
         How the export was read: our `column`, its `source`, `why` that was chosen, and its
         `unit`. The source's columns that were not used come last, with no `column`.
+    source : str
+        What was read: the names of the files, without their folders, or the table's name.
 
     Examples
     --------
@@ -60,8 +66,11 @@ class Runs:
     #: distrusted, and the note that says so.
     as_of_doubt: float = 0.0
     as_of_note: str | None = None
-    #: True when a database reduced the runs to counts, so that no single run can be named.
+    #: True when a database counted most ended runs, so that a row may stand for many.
     summarised: bool = False
+    #: The seconds in each calendar period that it counted them by. Nothing finer is known.
+    period: float = 0.0
+    source: str = ""
 
     def __len__(self) -> int:
         return sum(self.counts.values())
@@ -96,12 +105,11 @@ class Runs:
         self.need_rows("Drawing runs")
         return curves.lifelines(self.table, self.as_of, from_start, ax)
 
-    def need_rows(self, question: str) -> None:
-        """Refuse a question about single runs when a database has returned only counts."""
+    def need_rows(self, question: str, instead: str = _READ_ROWS) -> None:
+        """Refuse a question about single runs when a database has returned counts."""
         if self.summarised:
             raise InputError(
-                f"{question} needs one row a run, and the database returned counts. "
-                "Filter the table to a window that fits in memory and pass table.to_pandas()."
+                f"{question} needs one row a run, and the database returned counts. {instead}"
             )
 
     def query(self, condition: str) -> Runs:
@@ -157,7 +165,7 @@ class Runs:
         >>> len(sv.read_runs(sv.example("ledger")).since("73h"))
         2
         """
-        self.need_rows("since")
+        self.need_rows("since", "Give since= to read_runs.")
         opens = window_start(when, self.as_of)
         began = self.table["started_at"]
         for fallback in self.table.columns.intersection(["created_at", "ended_at"]):
@@ -192,7 +200,7 @@ class Runs:
         >>> sv.read_runs(sv.example("ledger")).at("2026-10-18").as_of.day
         18
         """
-        self.need_rows("Rewinding")
+        self.need_rows("Rewinding", "Give as_of= to read_runs.")
         if self.as_of is None:
             raise InputError("This export has no times, so it cannot be rewound. Leave out as_of.")
         when = parse_moment(moment, self.as_of.tz)
@@ -205,11 +213,12 @@ class Runs:
                 raise InputError(
                     f"No run had been created by {_written(when)}. Choose a later time."
                 )
-            undated = int(times.isna().all(axis=1).sum())
-            later = int((~existed).sum()) - undated
+            runs = table.get("count", 1)
+            undated = int((runs * times.isna().all(axis=1)).sum())
+            later = int((runs * ~existed).sum()) - undated
             notes.insert(0, _rewound_note(when, later, undated, bool(notes)))
             table = _reopened(table[existed].reset_index(drop=True), when)
-        return Runs(aged(table, when), when, notes, self.schema)
+        return Runs(aged(table, when), when, notes, self.schema, source=self.source)
 
 
 def window_start(since: Moment | Length, as_of: pd.Timestamp | None) -> pd.Timestamp:
