@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -81,12 +81,20 @@ def _root(
 def report(
     context: typer.Context,
     files: Files = None,
-    by: By = None,
+    by: Annotated[
+        list[str] | None, _option("COLUMN", "Also rank the labels of this column. Repeatable.")
+    ] = None,
     as_json: Json = False,
+    as_markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print Markdown, for a pull request or a chat.")
+    ] = False,
     html: Annotated[Path | None, _option("OUT", "Also write a self-contained page.")] = None,
     fail_under: Annotated[
         str | None, _option("RATE", "Exit with 1 unless the estimate reaches this: 0.9 or 90%.")
     ] = None,
+    fail_on_regression: Annotated[
+        bool, typer.Option("--fail-on-regression", help="Exit with 1 if there is an alarm.")
+    ] = False,
     launched: Annotated[
         int | None, _option("N", "How many runs were launched, from an outside count.")
     ] = None,
@@ -104,24 +112,54 @@ def report(
     day_first: DayFirst = None,
     keep_rate: KeepRates = None,
 ) -> None:
-    """Estimate the true success rate and completion times of runs."""
-    from .reading.systems.generic import GENERIC
-
+    """Say how often runs succeed, what changed, and what to do first."""
+    if as_json and as_markdown:
+        raise InputError("--json and --markdown both print the report. Choose one.")
     floor = None if fail_under is None else _rate(fail_under)
     goal = None if target is None else _rate(target)
-    keywords = _reading_keywords(context.params)
-    # The column to group by is kept without being named twice.
-    if by not in (None, "outcome", "phase", *GENERIC.fields, *keywords["columns"]):
-        keywords["keep"].append(by)
+    columns = list(dict.fromkeys(by or []))
+    result = sv.report(
+        _read_runs(files, _reading_keywords(context.params), columns),
+        columns[0] if len(columns) == 1 else columns or None,
+        launched=launched,
+        target=goal,
+        within=within,
+        brief=html is None and not as_json,
+    )
+
+    if html is not None:
+        result.to_html(html)
+    if as_json:
+        _print(json.dumps(result.to_dict(), indent=2))
+    else:
+        _print(result.to_markdown() if as_markdown else result)
+    _apply_gates(result, floor, fail_on_regression)
+
+
+def _read_runs(files: list[str] | None, keywords: dict[str, Any], by: list[str]) -> "sv.Runs":
+    from .reading.systems.generic import GENERIC
+
+    # A column to group by is kept without being named twice.
+    already_kept = ("outcome", "phase", *GENERIC.fields, *keywords["columns"])
+    keywords["keep"] += [column for column in by if column not in already_kept]
     runs = sv.read_runs(files or sv.example("fleet"), **keywords)
     if not files:
         runs.notes.insert(0, "No file was given, so this is the bundled synthetic fleet.")
+    return runs
 
-    result = sv.report(runs, by, launched=launched, target=goal, within=within)
-    if html is not None:
-        result.to_html(html)
-    _print(json.dumps(result.to_dict(), indent=2) if as_json else result)
-    if floor is not None and (result.rate.too_early or not result.rate.estimate >= floor - 1e-12):
+
+def _apply_gates(result: "sv.Report", floor: float | None, on_regression: bool) -> None:
+    """Say on standard error why each gate passed or failed, and exit with 1 if any failed."""
+    from .display import gates
+
+    verdicts = []
+    if floor is not None:
+        verdicts.append(gates.fail_under(result, floor))
+    if on_regression:
+        verdicts.append(gates.fail_on_regression(result))
+    for verdict in verdicts:
+        _print(verdict, sys.stderr)
+    if not all(verdict.passed for verdict in verdicts):
         raise typer.Exit(1)
 
 
@@ -231,12 +269,13 @@ def _pairs(pairs: list[str] | None, option: str) -> dict[str, str]:
     }
 
 
-def _print(output: object) -> None:
+def _print(output: object, stream: TextIO | None = None) -> None:
     """A reader that stops early, as `head` does, is no failure and leaves the exit status alone."""
+    stream = stream or sys.stdout
     try:
-        print(output, flush=True)
+        print(output, file=stream, flush=True)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _rate(word: str) -> float:

@@ -6,27 +6,64 @@ import base64
 import io
 import os
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 
 import jinja2
 import matplotlib
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..errors import InputError
+from .outline import ACTIONS_TITLE, NOTES_TITLE, Card, Chart, Outline, Section, Table
 from .text import printable
 
 _SIGNATURE = '<meta name="generator" content="survivorship">'
+#: A figure's size in inches: narrow enough that its words can still be read on a phone.
+_WIDTH = 5.6
+_HEIGHT = 3.1
 
 
-def image(plot: Callable[[Axes], Axes]) -> dict[str, str]:
-    """A plot as an SVG data address, with its title as the alternative text."""
-    figure = Figure(figsize=(5.6, 3.7), layout="constrained")
-    ax = plot(figure.add_subplot())
+class Page(str):
+    """The text of a page. As the last value of a notebook's cell, it shows as one line."""
+
+    def __repr__(self) -> str:
+        return f"<the report's page: {len(self):,} characters of HTML>"
+
+
+def as_page(outline: Outline, cards: list[Card], appendix: list[Section]) -> Page:
+    """The outline with its figures, some cards and an appendix. Every value is escaped."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_printable,
+    )
+    environment.filters["image"] = _image
+    environment.tests["table"] = lambda block: isinstance(block, Table)
+    html = environment.get_template("report.html").render(
+        outline=outline,
+        cards=cards,
+        appendix=appendix,
+        actions_title=ACTIONS_TITLE,
+        notes_title=NOTES_TITLE,
+    )
+    return Page(html)
+
+
+def _printable(value: object) -> object:
+    """A value with its control characters spelled out. The template's own HTML stays as it is."""
+    return value if hasattr(value, "__html__") else printable(str(value))
+
+
+def _image(chart: Chart) -> dict[str, str]:
+    """A chart as an SVG data address. Its title leaves the picture, and describes it instead."""
+    figure = Figure(figsize=(_WIDTH, _HEIGHT), layout="constrained")
+    ax = chart.plot(figure.add_subplot())
+    title = ax.get_title("left").replace("\n", " ").replace(r"\$", "$")
+    ax.set_title("", loc="left")
     has_rows = ax.yaxis_inverted()
     if has_rows:
-        figure.set_figheight(2.0 + 0.3 * max(len(ax.get_yticks()), 2))
+        figure.set_figheight(1.0 + 0.36 * max(len(ax.get_yticks()), 2))
 
     svg = io.BytesIO()
     no_metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
@@ -36,23 +73,10 @@ def image(plot: Callable[[Axes], Axes]) -> dict[str, str]:
         warnings.catch_warnings(action="ignore"),
     ):
         figure.savefig(svg, format="svg", metadata=no_metadata)
-    title = ax.get_title("left").replace("\n", " ").replace(r"\$", "$")
     return {
         "src": "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode(),
         "alt": f"Chart. {title}.",
     }
-
-
-def render(**content: object) -> str:
-    """Fill the template. Every value is escaped."""
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: printable(value) if isinstance(value, str) else value,
-    )
-    return environment.get_template("report.html").render(**content)
 
 
 def save(page: str, path: str | os.PathLike[str]) -> None:

@@ -16,6 +16,8 @@ _WRITERS: dict[str, text.Format] = {
     "duration": text.duration,
     "number": text.number,
     "moment": text.moment,
+    "minute": text.minute,
+    "day": text.day,
     "label": text.label,
 }
 
@@ -39,9 +41,9 @@ class Words(NamedTuple):
 def sentence(template: str, values: Mapping[str, Any], too_early: bool = False) -> str:
     """Fill a template, or give an empty string if any value in it is undefined.
 
-    A field may name how to write it: `percent`, `points`, `duration`, `number`, `moment`, `label`,
-    or any of Python's own formats. An `estimate` is a percent that is undefined while it is too
-    early to tell. Pass users' text as a value, never as part of the template.
+    A field may name how to write it: `percent`, `points`, `duration`, `number`, `moment`, `minute`,
+    `day`, `label`, or any of Python's own formats. An `estimate` is a percent that is undefined
+    while it is too early to tell. Pass users' text as a value, never as part of the template.
 
     >>> sentence("About {share:percent} succeed.", {"share": 0.9})
     'About 90.0% succeed.'

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +13,8 @@ from ..arguments import Length, check_fraction
 from ..estimation.cohort import Cohort
 from ..estimation.jobs import attempts_are_unlinked
 from ..estimation.life_table import SUCCEEDED
-from ..estimation.limits import present_limit
 from ..progress import progress
-from ..result import INTERNAL, Grouped, Result, jsonable
+from ..result import INTERNAL, Result, jsonable
 from ..runs import OPEN, Runs
 from .asking import answer_each, cohort_of, footer_of, groups_of
 from .backtest import Backtest, backtest_of
@@ -35,8 +33,6 @@ if TYPE_CHECKING:
 
 #: How many runs a table of examples lists.
 EXAMPLES = 10
-#: Where workflows have different limits, this many of the largest get advice of their own.
-ADVISED_WORKFLOWS = 5
 
 
 def report(
@@ -46,6 +42,7 @@ def report(
     launched: int | None = None,
     target: float | None = None,
     within: Length | None = None,
+    brief: bool = False,
 ) -> Report:
     """Ask every question that the export can answer.
 
@@ -61,11 +58,13 @@ def report(
         As for `trend`.
     within : str, float or timedelta, optional
         As for `forecast`.
+    brief : bool
+        Ask only what the text and the Markdown show, which is quicker. They come out the same.
 
     Returns
     -------
     Report
-        Print it, or call `to_html` or `to_dict`.
+        Print it, or call `to_markdown`, `to_html` or `to_dict`.
 
     Examples
     --------
@@ -81,24 +80,28 @@ def report(
         rate = rate_of(cohort, launched)
         answers: dict[str, Result | None] = {"success_rate": rate}
         if by is not None:
-            answers |= _about_groups(cohort, by)
+            answers |= _about_groups(cohort, by, brief)
         answers["completion_times"] = _completion_times(cohort)
-        examples = {}
-        if not runs.summarised:
-            answers |= _about_open_runs(cohort, horizon)
-            answers |= _about_history(cohort, rate, target)
-            examples = _examples(cohort)
-
-    # With two versions, the newest against the one before is the comparison that was asked for.
-    two_versions = by == "version" and runs.table[by].nunique(dropna=False) == 2
-    if two_versions and answers.get("newest_version") is not None:
-        answers["newest_version"] = answers["compare"]
+        answers |= _about_open_runs(cohort, horizon)
+        answers |= _about_history(cohort, rate, target)
+        if not runs.summarised:  # these follow single runs
+            answers["retries"] = _retries(cohort)
+            answers["backtest"] = None if brief else _backtest(cohort)
+        examples = {} if brief else _examples(cohort)
+        first_start, last_start = _span(cohort)
 
     notes = []
     if rate.unrecorded:
         notes.append("Only the headline rates count the runs that never wrote a row.")
-    found = {name: answer for name, answer in answers.items() if answer is not None}
-    return Report(rate=rate, answers=found, examples=examples, **footer_of(cohort, *notes))
+    return Report(
+        source=runs.source,
+        first_start=first_start,
+        last_start=last_start,
+        rate=rate,
+        answers={name: answer for name, answer in answers.items() if answer is not None},
+        examples=examples,
+        **footer_of(cohort, *notes),
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -107,13 +110,20 @@ class Report(Result):
 
     Attributes
     ----------
+    source : str
+        The names of the files that were read. It is empty for a DataFrame.
+    first_start, last_start : pandas.Timestamp or None
+        When the first run started, and the last.
     rate : SuccessRate
         The main answer.
     answers : dict
         Each answer under the name of its question. There may also be `by` (the rate of each
         group), `newest_version` and `recent` (comparisons that the report makes unasked).
     alarms : list of str
-        A warning for a newest version or a recent cohort that is worse.
+        A warning for each drop in the rate that is beyond luck and still holds.
+    actions : list of dict
+        At most three things to do, each with its `kind`, its `runs_at_stake`, `what` to do and
+        the `evidence`.
 
     Examples
     --------
@@ -123,6 +133,9 @@ class Report(Result):
     (2, [])
     """
 
+    source: str
+    first_start: pd.Timestamp | None
+    last_start: pd.Timestamp | None
     rate: SuccessRate
     answers: dict[str, Result]
     #: Runs worth a look: the `slowest_successes` and the `latest_losses`.
@@ -130,22 +143,42 @@ class Report(Result):
 
     @property
     def alarms(self) -> list[str]:
-        """A warning for a newest version or a recent cohort that is worse."""
+        """A warning for each drop in the rate that is beyond luck and still holds."""
         return self._view().alarms()
+
+    @property
+    def actions(self) -> list[dict[str, Any]]:
+        """At most three things to do, the one with the most runs at stake first."""
+        return [action._asdict() for action in self._view().actions()]
 
     def to_frame(self) -> pd.DataFrame:
         """Each `question` with its `finding`."""
         return self._view().findings()
 
     def to_dict(self) -> dict[str, Any]:
-        """`as_of`, `notes`, `counts`, `alarms`, and each of `answers`, ready for JSON."""
+        """What was read, `alarms`, `actions`, and each of `answers`, ready for JSON."""
         top = {
+            "source": self.source,
+            "first_start": self.first_start,
+            "last_start": self.last_start,
             "as_of": self.as_of,
             "notes": self.notes,
             "counts": self.rate.counts,
             "alarms": self.alarms,
+            "actions": self.actions,
         }
         return jsonable(top | self.answers)
+
+    def to_markdown(self) -> str:
+        """The report as Markdown, for a pull request, a chat message or a job summary.
+
+        A label that could be read as markup, a mention or a link is set as code.
+
+        Returns
+        -------
+        str
+        """
+        return self._view().as_markdown()
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The report as one page that makes no network request.
@@ -158,6 +191,7 @@ class Report(Result):
         Returns
         -------
         str
+            The page. A notebook shows it as one line, and `print` gives all of it.
         """
         with progress("Drawing the report"):
             return self._view().as_page(path)
@@ -168,10 +202,20 @@ class Report(Result):
         return ReportView(self)
 
 
-def _about_groups(cohort: Cohort, by: str) -> dict[str, Result]:
+def _span(cohort: Cohort) -> tuple[pd.Timestamp | None, pd.Timestamp | None]:
+    """The first start and the last, in the zone of `as_of`."""
+    starts = cohort.column("started_at")
+    first = starts.min()
+    if pd.isna(first) or cohort.runs.as_of is None:
+        return None, None
+    zone = cohort.runs.as_of.tz
+    return first.tz_convert(zone), starts.max().tz_convert(zone)
+
+
+def _about_groups(cohort: Cohort, by: str, brief: bool) -> dict[str, Result]:
     groups = groups_of(cohort, by)
     answers: dict[str, Result] = {"by": answer_each(cohort, by, groups, rate_of)}
-    if len(groups) > 1 and not cohort.runs.summarised:
+    if len(groups) > 1 and not brief:
         answers["compare"] = comparison_of(cohort, by, groups)
     return answers
 
@@ -194,9 +238,7 @@ def _about_history(
         "recent": rate.recent,
         "trend": _trend(cohort, target),
         "failures": _failures(cohort),
-        "retries": _retries(cohort),
         "timeouts": _timeouts(cohort),
-        "backtest": _backtest(cohort),
     }
 
 
@@ -231,20 +273,10 @@ def _retries(cohort: Cohort) -> Retries | None:
     return retries if retries.retried else None
 
 
-def _timeouts(cohort: Cohort) -> Timeouts | Grouped[Timeouts] | None:
-    """One limit, or one for each of the largest workflows where their limits differ."""
-    if not (cohort.has("workflow") and present_limit(cohort).mixed):
-        advice = timeouts_of(cohort)
-        return None if np.isnan(advice.recommended) else advice
-
-    workflow = cohort.column("workflow")
-    sizes = workflow.value_counts().nlargest(ADVISED_WORKFLOWS)
-    groups: dict[Hashable, Timeouts] = {}
-    for label in sizes[sizes > 0].index:
-        advice = timeouts_of(cohort.take(np.flatnonzero(workflow == label)))
-        if not np.isnan(advice.recommended):
-            groups[label] = advice
-    return Grouped(by="workflow", groups=groups, **footer_of(cohort)) if groups else None
+def _timeouts(cohort: Cohort) -> Timeouts | None:
+    found = timeouts_of(cohort)
+    has_advice = found.advice["recommended"].notna().any()
+    return found if found.timed_out or has_advice else None
 
 
 def _backtest(cohort: Cohort) -> Backtest | None:

@@ -51,15 +51,38 @@ def test_the_page_is_small_and_self_contained(tmp_path):
     assert all(
         address.startswith(("data:", "#")) for address in re.findall(r'(?:src|href)="([^"]*)', page)
     )
-    order = [
-        "What is stuck",
-        "What got worse",
-        "Why runs fail",
+    assert "still open" not in sv.report(runs_of(("ok", 9, 1))).to_html(tmp_path / "page.html")
+
+
+def test_the_page_follows_the_outline_and_hides_nothing_from_paper():
+    page = sv.report(sv.read_runs(sv.example("fleet"))).to_html()
+    assert re.findall(r"<h2[^>]*>(.*)</h2>", page) == [
+        "What to do first",
+        "Over time",
+        "Where runs are lost",
         "How long runs take",
+        "Runs that are still open",
         "What was assumed",
+        "Appendix",
     ]
-    assert [title for title in re.findall(r"<h2[^>]*>(.*)</h2>", page) if title in order] == order
-    assert "What is stuck" not in sv.report(runs_of(("ok", 9, 1))).to_html(tmp_path / "page.html")
+    report, appendix = page.split("Appendix")
+    for words in ("settled window", "3 times the mean", "Rewound to"):
+        assert words in appendix and words not in report
+    assert "<details" not in page
+
+
+def test_a_notebook_shows_the_page_as_one_line(tmp_path):
+    page = sv.report(runs_of(("ok", 9, 1))).to_html(tmp_path / "page.html")
+    assert page == (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert len(repr(page)) < 80
+
+
+def test_long_labels_are_whole():
+    names = [f"{'a' * 42} {middle} {'z' * 41}" for middle in "xy"]
+    runs = runs_of(*[("ok", 90, 1), ("failed", 90, 1)] * 40, workflow=np.repeat(names, 40))
+    report = sv.report(runs, by="workflow")
+    for written_out in (str(report), report.to_markdown(), report.to_html()):
+        assert all(name in written_out for name in names)
 
 
 def test_the_page_never_replaces_another_file(tmp_path, command):

@@ -1,48 +1,25 @@
-"""The report, as text and as a page, in the order of the decisions that it serves."""
+"""The report: what was read, the rate, what to do first, and then the sections."""
 
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from ...questions.compare import Comparison
-from ...questions.failures import Failures
 from ...questions.report import Report
-from ...result import Grouped, Result
-from .. import text
+from .. import outline, text
+from ..outline import Action, Card, Outline
 from ..sentences import Words
 from ..view import SHOWN_ROWS, View
-from . import view_of
-from .compare import ComparisonView
+from . import actions, view_of
 from .rate import SuccessRateView
+from .sections import Sections
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_SECTIONS = {
-    "Every way of counting": ("success_rate", "by"),
-    "What is stuck": ("open_runs", "forecast"),
-    "What got worse": ("newest_version", "compare", "recent", "trend"),
-    "Why runs fail": ("failures", "retries"),
-    "How long runs take": ("completion_times", "timeouts"),
-    "How the methods did on this history": ("backtest",),
-}
-#: The answers that show their table as text, and how many rows of it.
-_TEXT_ROWS = {
-    "success_rate": SHOWN_ROWS,
-    "by": SHOWN_ROWS,
-    "open_runs": 5,
-    "failures": 6,
-    "completion_times": 4,
-}
-#: The answers that list example runs on the page: the caption, and the report's table.
-_EXAMPLES = {
-    "completion_times": ("The slowest successes", "slowest_successes"),
-    "trend": ("The latest runs that did not succeed", "latest_losses"),
-}
 _ASSUMED = (
     "Open runs will behave as earlier runs of their age did.",
     "A run that never wrote a row is not counted, "
@@ -50,40 +27,28 @@ _ASSUMED = (
 )
 
 
-class _Card(NamedTuple):
-    """One of the rates at the top of the page."""
-
-    name: str
-    value: str
-    detail: str
-    marks: list[str]
-
-
-class _Part(NamedTuple):
-    """One answer on the page."""
-
-    finding: str
-    details: list[str]
-    marks: list[str]
-    tables: dict[str, pd.DataFrame]
-    image: dict[str, str] | None
-
-
 class ReportView(View[Report]):
-    """The rate and the alarms first, and then each section."""
+    """One outline, written as text, as Markdown or as a page."""
 
     def words(self) -> Words:
-        rate = SuccessRateView(self.result.rate).words()
-        return rate._replace(details=[*self.alarms(), *self._rate_details()])
+        finding, *details = self._rate()
+        title = SuccessRateView(self.result.rate).words().title
+        things_to_do = [f"{action.what} ({action.stake})" for action in self.actions()]
+        return Words(title, finding, [*details, *self.alarms(), *things_to_do])
 
     def alarms(self) -> list[str]:
-        """A warning for a newest version or a recent cohort that is worse."""
-        checks = [self.result.answers.get(name) for name in ("newest_version", "recent")]
-        return [
-            ComparisonView(check).alarm()
-            for check in checks
-            if isinstance(check, Comparison) and check.verdict == "worse"
-        ]
+        """A warning for each drop that is beyond luck and still holds."""
+        return [alarm.warning for alarm in actions.alarms_of(self.result)]
+
+    def all_clear(self) -> str:
+        """What may be said of regressions when there is no alarm."""
+        if self._was_checked():
+            return "No drop was found that is beyond luck, large enough to matter and still holds."
+        return "There are too few runs with start times to look for a drop."
+
+    def actions(self) -> list[Action]:
+        """At most three things to do."""
+        return actions.actions_of(self.result)
 
     def findings(self) -> pd.DataFrame:
         """Each `question` with its `finding`."""
@@ -98,137 +63,114 @@ class ReportView(View[Report]):
         return SuccessRateView(self.result.rate).plot(ax)
 
     def as_text(self) -> str:
-        lines = self.sentences()
-        for title, answers in self._sections().items():
-            lines += ["", title, "-" * len(title)]
-            for name, answer in answers.items():
-                if name == "by":
-                    lines.append("")
-                elif name != "success_rate":  # whose sentences open the report
-                    lines += answer.sentences()
-                lines += _text_table(name, answer)
-        return text.lines([*lines, "", *self.footer()])
+        return outline.as_text(self._outline(on_page=False))
+
+    def as_markdown(self) -> str:
+        """What the text says, as Markdown."""
+        from .. import markdown
+
+        return markdown.as_markdown(self._outline(on_page=False))
 
     def as_page(self, path: str | os.PathLike[str] | None) -> str:
         """The HTML page, also written to `path` if one is given."""
         from .. import page
+        from .appendix import appendix_of
 
-        sections = {
-            title: [self._part(name, answer) for name, answer in answers.items()]
-            for title, answers in self._sections().items()
-        }
-        html = page.render(
-            answer=self.words().finding,
-            as_of=self.say("{as_of:moment}"),
-            cards=self._cards(),
-            alarms=self.alarms(),
-            details=self._rate_details(),
-            sections=sections,
-            assumed=[*self.result.notes, *_ASSUMED],
-        )
+        html = page.as_page(self._outline(on_page=True), self._cards(), appendix_of(self.result))
         if path is not None:
             page.save(html, path)
         return html
 
-    def _rate_details(self) -> list[str]:
-        rate = self.result.rate
-        is_an_alarm = rate.recent is not None and rate.recent.verdict == "worse"
-        return SuccessRateView(rate).details(with_drift=not is_an_alarm)
+    def _outline(self, *, on_page: bool) -> Outline:
+        """The page has room for longer tables, and for what is always assumed."""
+        report = self.result
+        things_to_do = self.actions()
+        notes = [*report.notes, SuccessRateView(report.rate)._advice_on_aborts()]
+        if on_page:
+            notes += _ASSUMED
+        return Outline(
+            title=f"Success report for {report.source}" if report.source else "Success report",
+            read=self._read(),
+            rate=self._rate(),
+            actions=things_to_do,
+            no_actions=f"Nothing stands out. {self.all_clear()}",
+            sections=Sections(report, things_to_do, on_page).all(),
+            notes=list(filter(None, notes)),
+        )
 
-    def _sections(self) -> dict[str, dict[str, Result]]:
-        """The answers under each title that has any. One comparison is shown only once."""
-        answers = dict(self.result.answers)
-        if "compare" in answers and answers.get("newest_version") is answers["compare"]:
-            del answers["newest_version"]
-        sections = {
-            title: {name: answers[name] for name in names if name in answers}
-            for title, names in _SECTIONS.items()
+    def _read(self) -> list[str]:
+        dates = [
+            self.say("They started from {first_start:minute} to {last_start:minute}."),
+            self.say("As of {as_of:moment}."),
+        ]
+        lines = [SuccessRateView(self.result.rate)._tally(), " ".join(filter(None, dates))]
+        return list(filter(None, lines))
+
+    def _rate(self) -> list[str]:
+        view = SuccessRateView(self.result.rate)
+        sampled = "" if self.result.rate.sampling_rate == 1 else "sampled; "
+        finding = view.say(
+            "About {estimate:estimate} of runs succeed "
+            "({sampled}95% interval {low:percent} to {high:percent}).",
+            sampled=sampled,
+        )
+        lines = [finding or view.words().finding, self._dashboard(), view._claims()]
+        return list(filter(None, lines))
+
+    def _dashboard(self) -> str:
+        """The naive rate in plain words: what it counts, and what it leaves out."""
+        rate = self.result.rate
+        if np.isnan(rate.naive):
+            return ""
+        unfollowed = rate.withdrawn + rate.unseen
+        kinds = {
+            "timed out": rate.counts["timed_out"],
+            "aborted": rate.counts["aborted"],
+            "open": rate.counts["open"] - unfollowed,
+            "withdrawn": rate.withdrawn,
+            "unseen": rate.unseen,
+            "unrecorded": rate.unrecorded,
         }
-        return {title: found for title, found in sections.items() if found}
+        left_out = [f"{runs:,} {kind}" for kind, runs in kinds.items() if runs]
+        if not left_out:
+            return "A dashboard would show the same, since every run succeeded or failed."
+        runs = "run" if sum(kinds.values()) == 1 else "runs"
+        return (
+            f"A dashboard would show {text.percent(rate.naive)}: it counts only successes and "
+            f"failures, and leaves out the {text.listed(left_out)} {runs}."
+        )
 
-    def _marks(self, *, counts_chances: bool) -> list[str]:
+    def _was_checked(self) -> bool:
+        return bool({"newest_version", "recent"} & self.result.answers.keys())
+
+    def _cards(self) -> list[Card]:
+        cards = [self._rate_card()]
         rate = self.result.rate
-        marks = []
-        if counts_chances and rate.counts["open"]:
-            marks.append("estimated")
-        if rate.sampling_rate != 1:
-            marks.append("sampled")
-        return marks
+        if not np.isnan(rate.naive):
+            detail = "counting only successes and failures"
+            cards.append(Card("A dashboard shows", text.percent(rate.naive), detail))
 
-    def _cards(self) -> list[_Card]:
-        rate = self.result.rate
-        cards = []
-        if not np.isnan(rate.estimate):
-            value = "Too early" if rate.too_early else text.percent(rate.estimate)
-            interval = f"95% interval {text.percent(rate.low)} to {text.percent(rate.high)}"
-            cards.append(_Card("Will succeed", value, interval, self._marks(counts_chances=True)))
+        alarms = actions.alarms_of(self.result)
+        if alarms:
+            drop = f"{text.points(alarms[0].difference)} points"
+            cards.append(Card("Alarm: it got worse", drop, alarms[0].where, is_alarm=True))
+        elif self._was_checked():
+            cards.append(Card("Did it get worse?", "No alarm", "no lasting drop was found"))
 
-        runs = rate.weighted_counts
-        finished = runs["succeeded"] + runs["failed"]
-        ended = finished + runs["timed_out"] + runs["aborted"]
-        everything = ended + runs["open"] + rate.unrecorded
-        for name, share, among in (
-            ("Naive", rate.naive, f"{finished:,.0f} that succeeded or failed"),
-            ("Terminal", rate.terminal, f"{ended:,.0f} that ended"),
-            ("Started", rate.started, f"{everything:,.0f} runs, open ones included"),
-        ):
-            if not np.isnan(share):
-                detail = f"{runs['succeeded']:,.0f} of the {among}"
-                marks = self._marks(counts_chances=False)
-                cards.append(_Card(name, text.percent(share), detail, marks))
+        if still_open := rate.counts["open"] - rate.withdrawn - rate.unseen:
+            detail = f"of {text.counted(still_open, 'open run')}"
+            cards.append(Card("Stuck", f"{rate.stuck:,}", detail))
         return cards
 
-    def _part(self, name: str, answer: Result) -> _Part:
-        from .. import page
-
-        lines = answer.sentences()
-        if name == "success_rate":
-            lines = ["The rates differ only in which runs they count."]
-        elif name == "by" and isinstance(answer, Grouped):
-            lines = [f"The estimate for each {text.label(answer.by)}."]
-        finding, *details = lines
-
-        # A check that nobody asked for gets a figure only if it found something.
-        found_nothing = (
-            name == "recent"
-            and isinstance(answer, Comparison)
-            and answer.verdict not in ("worse", "better")
-        )
-        return _Part(
-            finding,
-            details,
-            marks=self._marks(counts_chances=name != "backtest"),
-            tables=self._page_tables(name, answer),
-            image=None if found_nothing else page.image(answer.plot),
-        )
-
-    def _page_tables(self, name: str, answer: Result) -> dict[str, pd.DataFrame]:
-        view = view_of(answer)
-        if name == "open_runs":
-            return {f"The worst open runs, up to {SHOWN_ROWS}": view.cells()}
-        if isinstance(answer, Failures):
-            end_states = text.formatted(answer.end_states.head(SHOWN_ROWS), view.formats)
-            return {
-                "Causes, with example runs": view.cells(),
-                "End states, with example runs": end_states,
-            }
-        tables = {"The figures": view.cells()}
-        if name in _EXAMPLES and self.result.examples:
-            caption, key = _EXAMPLES[name]
-            tables[caption] = text.formatted(self.result.examples[key], {"duration": text.duration})
-        return tables
-
-
-def _text_table(name: str, answer: Result) -> list[str]:
-    """The indented lines of an answer's table, if the text report shows it."""
-    if name not in _TEXT_ROWS:
-        return []
-    cells = view_of(answer).cells(_TEXT_ROWS[name])
-    if cells.empty:
-        return []
-    lines = text.table_rows(cells)
-    more = len(answer.to_frame()) - len(cells)
-    # The completion times shown are those of successes, and the rest are not more of the same.
-    if more and name != "completion_times":
-        lines.append(f"and {more:,} more")
-    return [f"  {line}" for line in lines]
+    def _rate_card(self) -> Card:
+        rate = self.result.rate
+        view = SuccessRateView(rate)
+        name = "Runs that succeed"
+        if rate.too_early:
+            return Card(name, "Too early", view.say("between {low:percent} and {high:percent}"))
+        if np.isnan(rate.estimate):
+            return Card(
+                name, "Unknown", view.say("between {started:percent} and {best_case:percent}")
+            )
+        interval = view.say("95% interval {low:percent} to {high:percent}")
+        return Card(name, text.percent(rate.estimate), interval)
