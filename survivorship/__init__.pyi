@@ -14,6 +14,8 @@ from .questions.failures import Failures as Failures
 from .questions.failures import failures as failures
 from .questions.forecast import Forecast as Forecast
 from .questions.forecast import forecast as forecast
+from .questions.hotspots import Hotspots as Hotspots
+from .questions.hotspots import hotspots as hotspots
 from .questions.open_runs import OpenRuns as OpenRuns
 from .questions.open_runs import open_runs as open_runs
 from .questions.rate import SuccessRate as SuccessRate

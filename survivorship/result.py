@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -97,33 +98,71 @@ class Result(ABC):
 R = TypeVar("R", bound=Result)
 
 
+class Labels(tuple[Hashable, ...]):
+    """The labels of a group in several columns, or those columns' names. It is a plain tuple.
+
+    >>> print(Labels(["crawl", "v2"]))
+    crawl / v2
+    """
+
+    def __str__(self) -> str:
+        return " / ".join(map(str, self))
+
+
+class Limit(float):
+    """A timeout that labels a group. It is its number of seconds, and prints as a length of time.
+
+    >>> print(Limit(691200))
+    8 d
+    """
+
+    def __str__(self) -> str:
+        from .display import text
+
+        return text.duration(self) if math.isfinite(self) else "no limit"
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Grouped(Result, Mapping[Hashable, R], Generic[R]):
     """One answer for each label of a column: a mapping that also prints, tabulates and plots.
 
+    Its sentences and its figure put the groups that matter most first.
+
     Attributes
     ----------
-    by : str
-        The column.
+    by : str or tuple of str
+        The column. With several, each label is a tuple too.
     groups : dict
         Each label's answer, in order of first start. Runs with no label are under `"(none)"`.
+    sizes : dict
+        Each label's number of runs, or of calls.
 
     Examples
     --------
     >>> import survivorship as sv
-    >>> rates = sv.success_rate(sv.read_runs(sv.example("fleet")), by="version")
+    >>> fleet = sv.read_runs(sv.example("fleet"))
+    >>> rates = sv.success_rate(fleet, by="version")
     >>> list(rates)
     ['v1', 'v2']
     >>> rates["v2"].estimate < rates["v1"].estimate
     True
+    >>> list(sv.success_rate(fleet, by=["workflow", "version"]).to_frame())[:3]
+    ['workflow', 'version', 'estimate']
     """
 
-    by: str
+    by: str | Labels
     groups: dict[Hashable, R]
+    sizes: dict[Hashable, int] = field(default_factory=dict)
 
     def __getitem__(self, label: Hashable) -> R:
+        if label in self.groups:
+            return self.groups[label]
         # Labels are read as text, so `rates[2]` finds the group "2".
-        return self.groups[label if label in self.groups else str(label)]
+        printed = str(Labels(label) if isinstance(label, tuple) else label)
+        for known, answer in self.groups.items():
+            if str(known) == printed:
+                return answer
+        raise KeyError(label)
 
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self.groups)
@@ -132,24 +171,36 @@ class Grouped(Result, Mapping[Hashable, R], Generic[R]):
         return len(self.groups)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a group, with the main figures of its answer."""
+        """One row a group: its label in each column, the main figures of its answer, its size."""
         rows = [
             {name: getattr(answer, name) for name in answer._summary}
             for answer in self.groups.values()
         ]
         frame = pd.DataFrame(rows)
-        frame.insert(0, self.by, list(self.groups), allow_duplicates=True)
-        return frame
+        if self.sizes and "runs" not in frame and "calls" not in frame:
+            frame["runs"] = [self.sizes[label] for label in self.groups]
+        if isinstance(self.by, Labels):
+            labels = pd.DataFrame(list(self.groups), columns=list(self.by))
+        else:
+            labels = pd.DataFrame({self.by: list(self.groups)})
+        return pd.concat([labels, frame], axis="columns")
 
     def to_dict(self) -> dict[str, Any]:
         """Each label's whole answer as a dict, with its `as_of` and `notes`."""
-        return {str(label): answer.to_dict() for label, answer in self.groups.items()}
+        return {_key(label): answer.to_dict() for label, answer in self.groups.items()}
+
+
+def _key(label: Hashable) -> str:
+    """A label as a key in JSON. No two labels share one, so a limit keeps its exact seconds."""
+    if isinstance(label, Labels):
+        return json.dumps([_key(part) for part in label], ensure_ascii=False)
+    return str(float(label) if isinstance(label, Limit) else label)
 
 
 def without_footer(result: Result) -> dict[str, Any]:
     """A result's dict without `as_of` and `notes`, for a document that states them once."""
     if isinstance(result, Grouped):
-        return {str(label): without_footer(answer) for label, answer in result.items()}
+        return {_key(label): without_footer(answer) for label, answer in result.items()}
     whole = result.to_dict()
     return {name: value for name, value in whole.items() if name not in ("as_of", "notes")}
 
@@ -161,7 +212,7 @@ def jsonable(value: object) -> Any:
     if isinstance(value, pd.DataFrame):
         return jsonable(value.to_dict("records"))
     if isinstance(value, Mapping):
-        return {str(key): jsonable(item) for key, item in value.items()}
+        return {_key(key): jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [jsonable(item) for item in value]
     if isinstance(value, np.generic):

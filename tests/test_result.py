@@ -18,6 +18,7 @@ QUESTIONS = [
     sv.forecast,
     sv.compare,
     sv.trend,
+    sv.hotspots,
     sv.timeouts,
     sv.backtest,
     sv.failures,
@@ -62,9 +63,10 @@ def test_tab_offers_only_what_users_need():
 
 
 @pytest.mark.parametrize("question", QUESTIONS)
-def test_by_is_one_column(question):
-    with pytest.raises(sv.InputError, match="one column"):
-        question(FLEET, by=["workflow", "version"])
+@pytest.mark.parametrize("by", [[], 3, ["workflow", None], ["workflow", "nothing"]])
+def test_by_names_columns(question, by):
+    with pytest.raises(sv.InputError, match="column"):
+        question(FLEET, by=by)
 
 
 @pytest.mark.parametrize("question", QUESTIONS)

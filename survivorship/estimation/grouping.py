@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -49,3 +49,18 @@ def cluster_codes(ids: pd.Series | pd.api.extensions.ExtensionArray) -> np.ndarr
     missing = codes < 0
     codes[missing] = codes.max() + 1 + np.arange(missing.sum())
     return codes
+
+
+def combined_codes(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """A code for each combination of several codes from 0 up, and the first row that has each.
+
+    >>> [part.tolist() for part in combined_codes([np.array([0, 0, 1, 0]), np.array([2, 1, 1, 2])])]
+    [[0, 1, 2, 0], [0, 1, 2]]
+    """
+    combined = np.zeros(len(columns[0]), np.int64)
+    for codes in columns:
+        combined = pd.factorize(combined * (int(codes.max()) + 1) + codes)[0]
+
+    # Codes are given out in order of first appearance, so the largest so far rises at each new one.
+    is_first = np.diff(np.maximum.accumulate(combined), prepend=-1) > 0
+    return combined, np.flatnonzero(is_first)

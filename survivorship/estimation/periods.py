@@ -34,23 +34,21 @@ def calendar_times(cohort: Cohort) -> np.ndarray:
     return time
 
 
-def suitable_period(span: float, rows: int) -> float:
-    """A round length of period, in seconds, for this many rows over `span` seconds.
+def suitable_period(span: float, runs: float) -> float:
+    """A round length of period, in seconds, for this many runs over `span` seconds.
 
-    >>> suitable_period(span=7 * 86400, rows=400)
+    >>> suitable_period(span=7 * 86400, runs=400)
     86400.0
     """
-    periods = np.clip(rows / RUNS_IN_A_PERIOD, FEWEST_PERIODS, MOST_PERIODS)
+    periods = np.clip(runs / RUNS_IN_A_PERIOD, FEWEST_PERIODS, MOST_PERIODS)
     for length in (*_ROUND_PERIODS, *_LONG_PERIODS):
         if length >= span / periods:
             return float(length)
     return float(_LONG_PERIODS[-1])
 
 
-def by_period(
-    cohort: Cohort, time: np.ndarray, period: float
-) -> Iterator[tuple[pd.Timestamp, Cohort]]:
-    """When each period that has runs begins, in the export's zone, and the cohort of its runs."""
+def by_period(cohort: Cohort, time: np.ndarray, period: float) -> Iterator[tuple[float, Cohort]]:
+    """When each period that has runs begins, by the export's clock, and the cohort of its runs."""
     as_of = cohort.runs.as_of
     dated = np.flatnonzero(~np.isnan(time))
     if as_of is None or not len(dated):
@@ -60,5 +58,10 @@ def by_period(
     first = int(number.min())
     for its_number, members in enumerate(rows_by_code(number - first), start=first):
         if len(members):
-            begins = pd.Timestamp(origin + its_number * period, unit="s", tz=as_of.tz)
-            yield begins, cohort.take(dated[members])
+            yield origin + its_number * period, cohort.take(dated[members])
+
+
+def time_at(cohort: Cohort, seconds: float) -> pd.Timestamp:
+    """Seconds since 1970 as a time in the export's zone."""
+    zone = "UTC" if cohort.runs.as_of is None else cohort.runs.as_of.tz
+    return pd.Timestamp(round(seconds * 1e6), unit="us", tz=zone)

@@ -11,14 +11,13 @@ import pandas as pd
 from ..arguments import check_fraction
 from ..errors import InputError, quoted
 from ..estimation.arrays import ratio
-from ..estimation.grouping import rows_by_label
 from ..estimation.token_advice import FEWEST_CLUSTERS, Evidence, advise, gather_evidence
 from ..estimation.tokens import TokensNeeded, tokens_needed
 from ..progress import progress
 from ..result import INTERNAL, Grouped, Result
 from ..tokens.calls import Calls
 from ..tokens.kinds import doubts
-from .asking import check_column, sampling_notes
+from .asking import By, checked_columns, name_of, rows_by_labels, sampling_notes
 
 QUANTILES = (0.5, 0.9, 0.95, 0.99)
 #: An error label with one of these in it already blames the budget.
@@ -32,7 +31,7 @@ _RETRIES_SHOWN_BY = {
 
 
 def token_budget(
-    calls: Calls, by: str | None = None, *, target: float = 0.99, price: float | None = None
+    calls: Calls, by: By | None = None, *, target: float = 0.99, price: float | None = None
 ) -> TokenBudget | Grouped[TokenBudget]:
     """The distribution of the tokens that calls need, and the cap that lets most of them finish.
 
@@ -45,7 +44,7 @@ def token_budget(
     ----------
     calls : Calls
         From `read_calls`.
-    by : str, optional
+    by : str or list of str, optional
         A column such as `model`, to answer for each of its labels.
     target : float
         The share of calls that should finish.
@@ -73,12 +72,13 @@ def token_budget(
     with progress("Estimating"):
         if by is None:
             return _budget_of(calls.table, calls.notes, target, price)
-        check_column(by, calls.table, "calls")
+        names = checked_columns(by, calls.table, "calls")
         groups = {}
-        for label, rows in rows_by_label(calls.table[by]).items():
+        for label, rows in rows_by_labels({name: calls.table[name] for name in names}).items():
             table = calls.table.take(rows)
             groups[label] = _budget_of(table, doubts(table), target, price)
-        return Grouped(by=by, groups=groups, notes=calls.notes)
+        sizes = {label: budget.calls for label, budget in groups.items()}
+        return Grouped(by=name_of(by), groups=groups, sizes=sizes, notes=calls.notes)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

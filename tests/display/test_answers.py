@@ -16,6 +16,7 @@ QUESTIONS = [
     "open_runs",
     "forecast",
     "trend",
+    "hotspots",
     "timeouts",
     "backtest",
     "failures",

@@ -17,6 +17,7 @@ _MODULES = {
     "Failures": "failures",
     "Forecast": "forecast",
     "Grouped": "grouped",
+    "Hotspots": "hotspots",
     "OpenRuns": "open_runs",
     "Report": "report",
     "Retries": "retries",

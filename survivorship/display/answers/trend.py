@@ -7,19 +7,26 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ...estimation.changes import NOT_ABORTED
 from ...questions.trend import Trend
+from ...result import Grouped
 from .. import text
 from ..sentences import Words
 from ..view import SHOWN_ROWS, View
+from .grouped import GroupedView
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SHARES = ("naive", "terminal", "started", "estimate", "low", "high", "latest", "overall")
+#: Besides a regression, this many of the latest changes get a sentence.
+TOLD = 4
+#: More lines than this cannot be told apart.
+LINES = 6
 
 
 class TrendView(View[Trend]):
-    """The latest period in words, and the rates over time."""
+    """A regression or else the latest period in words, and the rates over time."""
 
     quantity = "Success in the latest period"
     formats = {
@@ -32,36 +39,114 @@ class TrendView(View[Trend]):
         trend = self.result
         if trend.periods.empty:
             return Words.plain("No run has a start time, so there is no trend")
-        details = []
-        if not trend.too_early:
-            budget = "{budget_used:.0%} of the error budget is used."
-            details.append(self.say("Against a target of {target:percent}, " + budget))
         if np.isnan(trend.latest):
-            return Words.plain("No timed run has ended, so there is no trend yet", details)
+            return Words.plain("No timed run has ended, so there is no trend yet")
 
+        latest = self.latest()
+        details = [*self._other_changes(), self._budget()]
+        regression = trend.regression
+        if regression is None:
+            return Words(latest.title, latest.finding, details)
+        return Words(self.headline(regression), self.change(regression), [latest.finding, *details])
+
+    def latest(self) -> Words:
+        """The latest period, with its dates."""
+        trend = self.result
         last = trend.periods.iloc[-1]
-        period = self.say("the latest period of {period:duration}")
+        dates = f"from {last['period']:%Y-%m-%d %H:%M} to {text.minute(last['until'])}"
+        runs = f"the {text.counted(last['runs'], 'run')} that started {dates}"
         low = text.percent(last["low"])
         high = text.percent(last["high"])
-        if trend.too_early and not last["settled"]:
-            return Words.plain(
-                f"Too early to tell: in {period}, between {low} and {high} of runs will succeed"
-            )
+        if trend.too_early or last["too_early"]:
+            finding = f"Too early to tell: of {runs}, between {low} and {high} will succeed."
+            return Words(f"Too early to tell about the runs {dates}", finding)
 
-        latest = self.say("{latest:percent} of runs succeed")
+        share = text.percent(trend.latest)
         overall = self.say(", against {overall:estimate} overall")
         estimated = "" if last["settled"] else "an estimated "
         return Words(
-            title=f"Latest period: {latest}{overall}",
-            finding=f"In {period}, {estimated}{latest} ({low} to {high}){overall}.",
-            details=details,
+            title=f"{share} of runs succeed since {text.minute(last['period'])}{overall}",
+            finding=f"Of {runs}, {estimated}{share} succeed ({low} to {high}){overall}.",
         )
 
+    def headline(self, change: pd.Series) -> str:
+        """One row of the changes in a few words, with no full stop."""
+        return f"{self._movement(change)} on {text.day(change['at'])}"
+
+    def change(self, change: pd.Series) -> str:
+        """One row of the changes in full: its size, its date, any deploy, and what it has cost."""
+        deploy = ""
+        if not pd.isna(change["deploy"]):
+            deploy = f", when {text.label(change['deploy'])} was deployed"
+        told = f"{self._movement(change)} around {text.minute(change['at'])}{deploy}"
+        if change["after"] > change["before"]:
+            return f"{told}."
+        status = "The drop still holds" if change["holds"] else "It has since recovered"
+        if self.result.too_early:
+            return f"{told}. {status}."
+        cost = "has cost" if change["holds"] else "the drop cost"
+        return f"{told}. {status}, and {cost} about {change['lost']:,.0f} runs."
+
+    def _movement(self, change: pd.Series) -> str:
+        subject = "Success"
+        if change["among"] == NOT_ABORTED:
+            subject = "Among runs that were not aborted, success"
+        verb = "rose" if change["after"] > change["before"] else "fell"
+        rates = self.say(
+            " from {before:estimate} to {after:estimate}", **change[["before", "after"]]
+        )
+        return f"{subject} {verb}{rates}"
+
+    def _other_changes(self) -> list[str]:
+        trend = self.result
+        if trend.mix_shifted_at is not None:
+            return [
+                f"The rate moved around {text.minute(trend.mix_shifted_at)} as the mix of "
+                "workflows changed. Within workflows, no lasting change shows."
+            ]
+        if trend.changes.empty:
+            return (
+                [] if trend.too_early else ["No lasting change stands out from the usual swings."]
+            )
+        others = trend.changes
+        if trend.regression is not None:
+            others = others.drop(trend.regression.name)
+        told = [self.change(change) for _, change in others.tail(TOLD).iterrows()]
+        if len(others) > TOLD:
+            told.append(f"And {len(others) - TOLD} earlier; changes has all.")
+        return told
+
+    def _budget(self) -> str:
+        if self.result.too_early:
+            return ""
+        used = "{budget_used:.0%} of the error budget is used."
+        return self.say("Against a target of {target:percent}, " + used)
+
     def cells(self, rows: int = SHOWN_ROWS) -> pd.DataFrame:
-        """The latest periods."""
-        return text.formatted(self.result.periods.tail(rows), self.formats)
+        """The latest periods, without the estimates that it is too early to tell."""
+        periods = self.result.periods.tail(rows).copy()
+        if not periods.empty:
+            undecided = periods.pop("too_early") | self.result.too_early
+            estimated = periods.columns.intersection(["estimate", "tax", "budget_used"])
+            periods.loc[undecided, estimated] = np.nan
+        return text.formatted(periods, self.formats)
 
     def plot(self, ax: Axes | None) -> Axes:
-        from .. import plots
+        from .. import trends
 
-        return plots.trend(self.result, self.words().title, ax)
+        return trends.one(self.result, self.words().title, ax)
+
+    def plot_groups(self, groups: Grouped[Trend], ax: Axes | None) -> Axes:
+        """A line for each of the groups that matter most."""
+        from .. import trends
+
+        view = GroupedView(groups)
+        shown = view.ranked()[:LINES]
+        title = f"Success over time for each {text.label(groups.by)}"
+        regression = groups[shown[0]].regression
+        if regression is not None:
+            headline = TrendView(groups[shown[0]]).headline(regression)
+            title = f"{text.label(shown[0], 60)}: {headline}"
+        if len(groups) > LINES:
+            title += f" ({LINES} of {len(groups):,} groups shown)"
+        return trends.several({view.name(label): groups[label] for label in shown}, title, ax)
