@@ -15,7 +15,7 @@ from .arrays import divide_or_zero
 from .bounds import Chances
 from .sample import LARGE_GROUP, Sample
 from .shrinkage import NestedGroup, nested_groups, own_evidence, shrink
-from .tail import Tail
+from .tail import OPEN_STRAY
 
 
 def chances_of_success(sample: Sample, until: np.ndarray | None = None) -> Chances:
@@ -46,22 +46,8 @@ def chances_of_success(sample: Sample, until: np.ndarray | None = None) -> Chanc
 
 
 def _from_life_table(sample: Sample, until: np.ndarray) -> Chances:
-    """The chances by one life table, with bounds that cover both readings of its tail."""
-    readings = sample.tail_readings
-    by_oldest = _given_tail(sample, readings.oldest, until)
-    by_fifth = _given_tail(sample, readings.fifth_oldest, until)
-
-    # The second reading sets the strays aside, so it cannot judge the strays themselves.
-    is_stray = sample.ages > 2 * readings.fifth_oldest.age
-    by_fifth.put(is_stray, by_oldest.take(is_stray))
-
-    if sample.tail is readings.oldest:
-        return by_oldest.covering(by_fifth)
-    return by_fifth.covering(by_oldest)
-
-
-def _given_tail(sample: Sample, tail: Tail, until: np.ndarray) -> Chances:
     """(F(until) - F(age)) / S(age). Past the tail's age, F grows by our guess, none or the most."""
+    tail = sample.tail
     table = sample.life_table
     age = np.minimum(sample.ages, tail.age)
     still_going = table.survival_at(age)
@@ -69,8 +55,10 @@ def _given_tail(sample: Sample, tail: Tail, until: np.ndarray) -> Chances:
     succeeded_by_then = table.read(sample.success_incidence, np.minimum(until, tail.age))
     before_tail = succeeded_by_then - succeeded_by_now
 
-    guess_in_tail = tail.successes * tail.share_arriving(sample.ages, until)
-    most_in_tail = tail.most_successes * (until > tail.age)
+    # A stray has itself been silent for long enough to have hung, unless most runs may be slow.
+    has_a_share = (sample.ages <= OPEN_STRAY * tail.age) | tail.dominant
+    guess_in_tail = has_a_share * tail.successes * tail.share_arriving(sample.ages, until)
+    most_in_tail = has_a_share * tail.most_successes * (until > tail.age)
     return Chances(
         guess=divide_or_zero(before_tail + guess_in_tail, still_going),
         least=divide_or_zero(before_tail, still_going),

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 
-from .arrays import divide_or_zero
+from .arrays import crossed, divide_or_zero
 from .bounds import Chances
 from .intervals import critical_value, wilson
 from .life_table import SUCCEEDED, TIMED_OUT
@@ -29,7 +28,7 @@ def chances_of_passing(sample: Sample, waiting: np.ndarray, checked: np.ndarray)
     size = np.full(len(waiting), sample.count[checked].sum())
     group = np.zeros(len(sample), np.int64)
     for labels in sample.groupings:
-        group = _subdivided(group, labels)
+        group = crossed(group, labels)
         checks = np.bincount(group, sample.count * checked)[group[waiting]]
         weight_checked = np.bincount(group, sample.weight * checked)
         weight_passed = np.bincount(group, sample.weight * (checked & passed))
@@ -42,9 +41,3 @@ def chances_of_passing(sample: Sample, waiting: np.ndarray, checked: np.ndarray)
     intervals = np.array([wilson(p, n, critical_value()) for p, n in cases])
     low, high = intervals[case.ravel()].T
     return Chances(share, low, high)
-
-
-def _subdivided(group: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """A code for each pair of a group and a label, where labels run from -1 up."""
-    possible_labels = int(labels.max()) + 2
-    return pd.factorize(group * possible_labels + labels + 1)[0]

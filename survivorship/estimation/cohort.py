@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..runs import OPEN, OUTCOMES, PHASES, UNFOLLOWED, Runs
 from .bounds import Chances, Estimate
+from .bursts import NO_BURSTS, Bursts
 from .durations import Durations, durations_of
 from .estimate import interval_around, open_runs_decide, share_that_will_succeed
 from .grouping import rows_by_label
@@ -50,6 +51,8 @@ class Cohort:
     #: A guess is NaN where no timed run has ended.
     chances: Chances
     stuck: np.ndarray
+    #: What runs of the whole export have in common. A group does not keep it.
+    bursts: Bursts = NO_BURSTS
 
     @cached_property
     def estimate(self) -> Estimate:

@@ -141,7 +141,7 @@ class _Stratum:
 
         to_come = float((mass * sample.success).sum(where=ends_later))
         if len(sample.censored):
-            to_come += sample.tail_readings.oldest.successes
+            to_come += sample.tail.successes
         return _AtAge(shares, table.influence(sample.success, shares[SUCCEEDED], age), to_come)
 
     def _shares(self, mass: np.ndarray) -> np.ndarray:

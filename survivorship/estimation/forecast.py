@@ -8,7 +8,6 @@ import numpy as np
 
 from .arrays import divide_or_zero
 from .bounds import Chances
-from .bursts import Bursts
 from .chances import chances_of_success
 from .cohort import Cohort
 from .intervals import critical_value
@@ -33,7 +32,6 @@ class Outlook:
 
     def __init__(self, whole: Cohort, horizons: list[float]) -> None:
         self._whole = whole
-        self._bursts = Bursts(whole.sample, whole.values())
         self._evidence = _evidence(whole)
         self._chances = dict(zip(horizons, _chances_within(whole, horizons), strict=True))
         self._chances[np.inf] = whole.chances
@@ -79,7 +77,8 @@ class Outlook:
         luck = count @ deviation**2
         # All chances come from one history, so their errors add up before they are squared.
         estimation_error = (count @ (deviation / np.sqrt(evidence))) ** 2
-        return float(luck + estimation_error + self._bursts.added_variance(rows, deviation))
+        from_bursts = self._whole.bursts.added_variance(rows, deviation, count)
+        return float(luck + estimation_error + from_bursts)
 
 
 def _evidence(whole: Cohort) -> np.ndarray:

@@ -21,12 +21,13 @@ from ..runs import OPEN, Runs
 from . import widening
 from .arrays import constant, epoch_seconds, largest
 from .bounds import Chances
-from .bursts import Bursts
+from .bursts import NO_BURSTS, Bursts, fit_bursts
 from .chances import chances_of_success
 from .claims import chances_of_passing
 from .cohort import NO_CHANCE, RUNNING, STOPPING, UNVERIFIED, Cohort, is_followed
 from .grouping import cluster_codes, label_codes
 from .life_table import CENSORED, PAST_HOPE, SUCCEEDED
+from .regression import tilt
 from .sample import Sample
 
 #: A run is overdue at this many times its timeout. Schedulers are often somewhat late to kill.
@@ -35,6 +36,8 @@ OVERDUE = 2
 LIGHTEST = 1e-12
 #: The columns that say which runs are alike, from the coarsest to the finest.
 GROUPINGS = ("workflow", "timeout", "version")
+#: Columns of labels that say how a run ended, and so nothing of an open one.
+_ABOUT_THE_END = ("status", "outcome", "phase", "error")
 
 
 def judge(runs: Runs) -> Cohort:
@@ -72,9 +75,12 @@ def judge(runs: Runs) -> Cohort:
     # The rest are censored, and are judged by the runs that ended, if any has a duration.
     censored = sample.event[open_rows] == CENSORED
     stuck = overdue.copy()
+    bursts = NO_BURSTS
     if sample.needs_life_table:
+        by_age = chances_of_success(sample)
+        bursts = _bursts(sample, by_age, table)
         extra_age = runs.as_of_doubt * is_followed(phase[censored])
-        chances.put(censored, _chances_of_censored(sample, extra_age))
+        chances.put(censored, _adjusted(by_age, sample, bursts, extra_age))
         # For all we know, a running run with no start is very old.
         chances.least[censored & np.isnan(age) & (phase == RUNNING)] = 0.0
         stuck[censored] = (chances.guess[censored] < NO_CHANCE) & _outlived_all(sample)
@@ -90,6 +96,7 @@ def judge(runs: Runs) -> Cohort:
         phase=phase,
         chances=chances,
         stuck=stuck & is_followed(phase),
+        bursts=bursts,
     )
 
 
@@ -113,9 +120,14 @@ def _as_recorded(table: pd.DataFrame) -> Sample:
         weight=weight,
         start=epoch_seconds(table["started_at"]),
         cluster=cluster_codes(table["job_id"]) if "job_id" in table else None,
-        groupings=tuple(label_codes(table[name]) for name in GROUPINGS if name in table),
+        groupings=_groupings(table),
         heaviest_weight=heaviest_weight,
     )
+
+
+def _groupings(table: pd.DataFrame) -> tuple[np.ndarray, ...]:
+    codes = [label_codes(table[name]) for name in GROUPINGS if name in table]
+    return tuple(labels for labels in codes if np.ptp(labels) > 0)
 
 
 def _timeouts(table: pd.DataFrame) -> np.ndarray:
@@ -131,28 +143,29 @@ def _checked(table: pd.DataFrame) -> np.ndarray:
     return table["verified"].notna().to_numpy()
 
 
-def _chances_of_censored(sample: Sample, extra_age: np.ndarray) -> Chances:
-    chances = chances_of_success(sample)
-    # A table with no groups and no jobs gets plain Aalen-Johansen, as worked by hand.
-    if sample.groupings or sample.cluster is not None:
-        chances = _moved_by_neighbours(chances, sample)
+def _bursts(sample: Sample, chances: Chances, table: pd.DataFrame) -> Bursts:
+    """The effects of neighbours in time, of jobs, and of the columns of labels."""
+    values = sample.success.astype(float)
+    values[sample.censored] = chances.guess
+    labels = [] if sample.cluster is None else [sample.cluster]
+    for name, dtype in table.dtypes.items():
+        if dtype != "category" or name in (*_ABOUT_THE_END, *GROUPINGS):
+            continue
+        # A column that is filled in when a run ends is the same for every open run. It would
+        # credit them with the outcomes of whichever ended runs left it blank.
+        codes = label_codes(table[name])
+        if name == "model" or np.ptp(codes[sample.censored]) > 0:
+            labels.append(codes)
+    return fit_bursts(sample, values, labels)
+
+
+def _adjusted(chances: Chances, sample: Sample, bursts: Bursts, extra_age: np.ndarray) -> Chances:
+    """The chances by age, with bounds that allow for flaws in the export, and moved by bursts."""
     chances = widening.allow_for_untimed_outcomes(chances, sample)
     chances = widening.allow_for_a_missed_slow_success(chances, sample)
     chances = widening.allow_for_older_ages(chances, sample, extra_age)
-    return chances.tidied()
-
-
-def _moved_by_neighbours(chances: Chances, sample: Sample) -> Chances:
-    """Move each guess by how its neighbours have fared, and its bounds with it."""
-    values = sample.success.astype(float)
-    values[sample.censored] = chances.guess
-    shift = Bursts(sample, values).values_given_neighbours()[sample.censored] - chances.guess
-
-    def moved(chance: np.ndarray) -> np.ndarray:
-        uncertain = (chance > 0) & (chance < 1)
-        return np.where(uncertain, chance + shift, chance).clip(0, 1)
-
-    return Chances(moved(chances.guess), moved(chances.least), moved(chances.most))
+    odds_ratio = bursts.odds_ratios(sample.censored)
+    return Chances(*(tilt(chance, odds_ratio) for chance in chances.tidied()))
 
 
 def _outlived_all(sample: Sample) -> np.ndarray:

@@ -14,7 +14,7 @@ from .arrays import constant, largest, sum_from_here_on
 from .dependence import BATCHES, blocks_of
 from .grouping import rows_by_code
 from .life_table import CENSORED, TIMED_OUT, LifeTable
-from .tail import Tail, TailReadings, read_tail, strays_would_decide
+from .tail import WELL_SEEN, Tail, read_tail, where_the_tail_begins
 
 #: A group of this many runs can stand on its own life table.
 LARGE_GROUP = 30
@@ -132,6 +132,13 @@ class Sample:
         ended = self.life_table.sum_by_slot(self.count * self.has_verdict)
         return np.append(sum_from_here_on(ended), 0.0)
 
+    def hung_after(self, ages: np.ndarray) -> np.ndarray:
+        """How many open runs are older than each of `ages`, and than any run that ended."""
+        longest = largest(self.duration, self.has_verdict)
+        hung = ~self.has_verdict & (self.duration > longest) & (not self.tail.dominant)
+        by_slot = self.life_table.sum_by_slot(self.count * hung)
+        return np.append(sum_from_here_on(by_slot), 0.0)[self.life_table.slots_passed(ages)]
+
     def age_reached_by(self, runs: int) -> float:
         """The oldest age that this many runs have reached, or the youngest if there are fewer."""
         table = self.life_table
@@ -146,29 +153,14 @@ class Sample:
         return float(table.time[max(first + slots_with_enough - 1, 0)])
 
     @cached_property
-    def tail_readings(self) -> TailReadings:
-        """The tail at the oldest age and at the fifth oldest. Bounds cover both."""
+    def tail(self) -> Tail:
+        """What becomes of the runs that outlast the life table."""
+        table = self.life_table
+        age = where_the_tail_begins(table, self.age_reached_by(WELL_SEEN), self.total_count)
         last_timeout = largest(self.duration, self.event == TIMED_OUT, NOT_STARTED)
         last_finish = largest(self.duration, self.event < TIMED_OUT, NOT_STARTED)
         timeout = last_timeout if last_timeout > last_finish else np.inf
-
-        def reached_by(runs: int) -> Tail:
-            age = self.age_reached_by(runs)
-            return read_tail(self.life_table, self.success_incidence, age, timeout)
-
-        return TailReadings(oldest=reached_by(1), fifth_oldest=reached_by(5))
-
-    @cached_property
-    def tail(self) -> Tail:
-        """The reading behind our guesses: at the oldest age, unless strays would decide it."""
-        readings = self.tail_readings
-        if not len(self.life_table.time):
-            return readings.oldest
-        stray_weight = self.weight[self.duration > readings.fifth_oldest.age].sum()
-        stray_share = stray_weight / self.life_table.at_risk[0]
-        if strays_would_decide(readings, stray_share, self.total_count):
-            return readings.fifth_oldest
-        return readings.oldest
+        return read_tail(table, self.success_incidence, age, timeout)
 
     @property
     def is_young_batch(self) -> bool:

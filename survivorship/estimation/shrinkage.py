@@ -52,12 +52,14 @@ def nested_groups(whole: Sample) -> Iterator[NestedGroup]:
 
 
 def own_evidence(group: Sample) -> np.ndarray:
-    """For each censored row of a group, m: how many of the group's ended runs outlasted it.
+    """For each censored row of a group, m: how many of the group's other runs outlasted it.
+
+    An open run counts as far as it has hung, since one that may yet end tells nothing.
 
     A run far beyond all of a large, settled group gets an infinite m, so that the group alone
-    judges it. Otherwise a hung run of a quick workflow would borrow hope from a slow one.
+    judges it. Otherwise the first hung run of a quick workflow would borrow hope from a slow one.
     """
-    evidence = group.ended_after(group.ages)
+    evidence = group.ended_after(group.ages) + group.hung_after(group.ages)
     if group.ended_after(NOT_STARTED) < LARGE_GROUP or group.tail.dominant:
         return evidence
     far_beyond = (group.ages > 0) & (group.ended_after(group.ages / FAR_BEYOND) == 0)

@@ -8,16 +8,23 @@ endings were thinning out, and continue that as a geometric series.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
+from .arrays import largest
 from .life_table import LifeTable
 
 #: The series must converge, so endings are taken to thin by at least a tenth with each doubling.
 SLOWEST_DECAY = 0.9
 #: When asking how soon the tail ends, it is spread over at least this decay.
 FASTEST_DECAY = 0.1
+#: An age is well seen if this many runs have reached it.
+WELL_SEEN = 5
+#: An open run is a stray if it is this many times older than that and than the last ending.
+OPEN_STRAY = 1.5
+#: An ending is evidence. To be a stray it must be this many times older, and stand for many runs.
+ENDED_STRAY = 6
+MANY_RUNS = 30
 
 
 @dataclass(frozen=True)
@@ -50,12 +57,28 @@ class Tail:
         return 1 - max(self.decay, FASTEST_DECAY) ** doublings
 
 
-class TailReadings(NamedTuple):
-    """The tail read twice, so that one stray row cannot decide it."""
+def where_the_tail_begins(table: LifeTable, well_seen: float, runs: float) -> float:
+    """The oldest age, unless a few strays would then decide the fate of many runs.
 
-    #: At the oldest age, and at the age that five runs have reached.
-    oldest: Tail
-    fifth_oldest: Tail
+    Fewer than five of the `runs` are older than the age `well_seen`, and they inherit the weight
+    of all that were censored before them. If what they inherit is more than a margin of
+    error, the tail begins where the endings stop. One three-day-old zombie then does not
+    prove that the runs of the last hour have hung.
+    """
+    late = slice(int(table.slots_passed(well_seen)), None)
+    ages = table.time[late]
+    if not len(ages):
+        return well_seen
+    runs_stood_for = table.mass_per_weight[late] * table.at_risk[0]
+    is_stray_ending = (ages > ENDED_STRAY * well_seen) & (runs_stood_for > MANY_RUNS)
+    last_ending = largest(ages, (table.events[late] > 0) & ~is_stray_ending, default=well_seen)
+
+    own_share = largest(table.at_risk[late], ages > last_ending, default=0.0) / table.at_risk[0]
+    inherited = table.survival_at(last_ending) - own_share
+    margin_of_error = 1 / np.sqrt(runs)  # two standard errors of a share of one half
+    oldest = float(ages[-1])
+    strays_decide = oldest > OPEN_STRAY * last_ending and inherited > margin_of_error
+    return last_ending if strays_decide else oldest
 
 
 def read_tail(
@@ -94,17 +117,3 @@ def read_tail(
 
 def _rest_of_series(last: float, decay: float) -> float:
     return last * decay / (1 - decay)
-
-
-def strays_would_decide(readings: TailReadings, stray_share: float, runs: float) -> bool:
-    """Whether the few oldest rows are strays, which should not decide the tail.
-
-    Those rows, a share `stray_share` of all `runs`, inherit the weight of every run unresolved at
-    the fifth-oldest age. They are strays if they are over twice as old as that, and would stand
-    for over three times their own weight plus ten runs. Where the oldest run has ended there is no
-    tail to guess, and overruling the data takes three times as much of both.
-    """
-    strictness = 1 if readings.oldest.unresolved else 3
-    far_older = readings.oldest.age > strictness * 2 * readings.fifth_oldest.age
-    fair_inheritance = 3 * stray_share + 10 / runs
-    return far_older and readings.fifth_oldest.unresolved > strictness * fair_inheritance

@@ -214,7 +214,7 @@ def _look_again(cohort: Cohort) -> pd.Timestamp | None:
     as_of = cohort.runs.as_of
     if as_of is None or not (cohort.is_censored & cohort.is_followed).any():
         return None
-    wait = cohort.sample.tail_readings.fifth_oldest.age
+    wait = cohort.sample.tail.age
     return as_of + pd.Timedelta(np.ceil(wait), unit="s") if wait else None
 
 
