@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,11 +21,19 @@ if TYPE_CHECKING:
 #: The most runs that are drawn as lines, and the most whose ids fit beside them.
 MAX_LINES = 60
 MAX_NAMED_LINES = 15
+#: Okabe and Ito's palette, with grey in place of its yellow. There is a colour for each curve.
+_LINE_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK, OTHER)
+#: A smaller group is highest or lowest by luck.
+_FEWEST_RUNS_IN_A_TITLE = 30
+#: A curve that is half way up by this part of the axis is squashed against its edge.
+_SQUASHED = 30
 _AGE = "Time since the run started"
 
 
 def stacked(incidence: CumulativeIncidence, ax: Axes | None) -> Axes:
     """The outcomes stacked, over a row that counts the runs still at risk."""
+    if incidence.curves.empty:
+        return style.axes(ax, "No run has a duration", _AGE, "Share of all runs")
     time = incidence.curves["time"].to_numpy()
     shares = incidence.curves.filter(like="cif_")
     outcomes = [name.removeprefix("cif_") for name in shares]
@@ -64,18 +73,85 @@ def stacked(incidence: CumulativeIncidence, ax: Axes | None) -> Axes:
 def completion(times: CompletionTimes, title: str, ax: Axes | None) -> Axes:
     """The share of eventual successes done by each age, beside that of finished runs alone."""
     ax = style.axes(ax, title, _AGE, "Share of successes done")
-    if times.curves.empty:
+    estimated = times.distributions["run"]["succeeded"]
+    finished = times.finished_only
+    if not len(estimated.time):
         return ax
-    time = times.curves["time"].to_numpy()
-    estimate = times.curves["estimate"].to_numpy()
-    end = _end_of_rise(time, estimate)
-    ours = _steps(time, estimate, end)
-    alone = _steps(time, times.curves["finished_only"].to_numpy(), end)
-    ax.step(*ours, where="post", label="counting open runs", color=OURS, lw=2.2)
-    ax.step(*alone, where="post", label="finished runs alone", color=INK, ls="--", lw=1)
-    _share_against_age(ax, end)
+    drawn = [
+        (estimated, {"label": "counting open runs", "color": OURS, "lw": 2.2}),
+        (finished, {"label": "finished runs alone", "color": INK, "ls": "--", "lw": 1}),
+    ]
+    if times.queue_p95 != 0 and not np.isnan(times.end_to_end_median):
+        whole = times.distributions["end_to_end"]["succeeded"]
+        drawn.append((whole, {"label": "with the queue", "color": style.ACCENT, "lw": 1.6}))
+        ax.set_xlabel(f"{_AGE}, or was created")
+    end = max(_end_of_rise(durations.time, durations.cumulative) for durations, _ in drawn)
+    for durations, look in drawn:
+        steps = _steps(durations.time, durations.cumulative / durations.total, end)
+        ax.step(*steps, where="post", **look)
+    _share_against_age(ax, end, typical=times.median)
     style.legend(ax)
     return ax
+
+
+class Line(NamedTuple):
+    """One group's share of all runs that has succeeded by each time."""
+
+    label: Hashable
+    runs: int
+    time: np.ndarray
+    succeeded: np.ndarray
+    #: The age up to which the curve is known.
+    until: float
+
+    @property
+    def height(self) -> float:
+        """Where the curve ends."""
+        return float(self.succeeded[-1]) if len(self.time) else 0.0
+
+    @property
+    def median(self) -> float:
+        """When the curve is half way up."""
+        return float(self.time[np.searchsorted(self.succeeded, self.height / 2)])
+
+
+def overlaid(lines: list[Line], from_creation: bool, ax: Axes | None) -> Axes:
+    """The curves of the largest groups on one pair of axes, named from the highest down."""
+    shown = sorted(lines, key=lambda line: -line.runs)[: len(_LINE_COLOURS)]
+    shown.sort(key=lambda line: -line.height)
+    rising = [_end_of_rise(line.time, line.succeeded) for line in shown if len(line.time)]
+    end = 1.04 * max(rising, default=1.0)
+
+    xlabel = "Time since the run was created" if from_creation else _AGE
+    if len(shown) < len(lines):
+        xlabel += f", in the {len(shown)} largest of {len(lines):,} groups"
+    height = style.HEIGHT + 0.2 * len(shown)
+    ax = style.axes(ax, _race_title(shown, end), xlabel, "Share of runs succeeded", height)
+    names = style.literals([line.label for line in shown], 60)
+    for line, name, colour in zip(shown, names, _LINE_COLOURS, strict=False):
+        stop = min(end, line.until)
+        steps = _steps(np.append(line.time, np.inf), np.append(line.succeeded, line.height), stop)
+        # Without the space, matplotlib would hide a label that starts with an underscore.
+        label = f" {name} ({text.counted(line.runs, 'run')})"
+        ax.step(*steps, where="post", color=colour, lw=1.8, label=label)
+    medians = [line.median for line in shown if line.height]
+    _share_against_age(ax, end, typical=min(medians, default=np.nan))
+    style.legend(ax, columns=1 if max(map(len, names)) > 22 else 2)
+    return ax
+
+
+def _race_title(lines: list[Line], end: float) -> str:
+    """The highest and the lowest curve, at an age to which all that are large enough are known."""
+    large = [line for line in lines if line.runs >= _FEWEST_RUNS_IN_A_TITLE and line.until > 0]
+    if len(large) < 2 or not any(line.height for line in large):
+        return "Success against time, for each group"
+    age = min(end, *(line.until for line in large))
+    shares = [line.succeeded[line.time <= age].max(initial=0.0) for line in large]
+    most, least = (
+        f"{text.percent(shares[place])} for {text.label(large[place].label, 40)}"
+        for place in (np.argmax(shares), np.argmin(shares))
+    )
+    return f"Succeeded within {text.duration(age)}: from {least} to {most}"
 
 
 def racing(comparison: Comparison, title: str, ax: Axes | None) -> Axes:
@@ -205,8 +281,14 @@ def _end_of_rise(time: np.ndarray, rising: np.ndarray) -> float:
     return float(end or time[-1] or 1.0)
 
 
-def _share_against_age(ax: Axes, end: float) -> list[float]:
-    """Label the axes in percent and in lengths of time, and return the ages that are marked."""
+def _share_against_age(ax: Axes, end: float, typical: float = np.nan) -> list[float]:
+    """Label the axes in percent and in lengths of time, and return the ages that are marked.
+
+    Where a `typical` age would be lost beside the end, time is logarithmic.
+    """
     ax.set(xlim=(0, end), ylim=(0, 1.005))
+    if 0 < typical < end / _SQUASHED:
+        ax.set_xlim(typical / _SQUASHED, end)
+        ax.set(xscale="log", xlabel=f"{ax.get_xlabel()} (logarithmic)")
     style.percent_axis(ax.yaxis)
     return style.duration_axis(ax.xaxis)

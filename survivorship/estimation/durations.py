@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from .intervals import Interval, effective_size, wilson
+from .arrays import divide_or_zero
+from .intervals import NO_VARIANCE, Interval, wilson
 from .life_table import SUCCEEDED
 from .sample import Sample
 from .tail import Tail
@@ -14,6 +16,8 @@ from .variance import kish_size, variance_of
 
 #: A cumulative sum may fall short of the level that it should reach by this much, from rounding.
 _ROUNDING = 1e-9
+#: A quantile above this one is nearer to the p90 than to the median.
+_HIGH_QUANTILE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +66,11 @@ class Durations:
     finished_only: Distribution
     #: The most that can end this way in the tail, as a share of all runs.
     most_unseen: float
-    #: The rows that ended this way and have a duration, and the mass of each.
-    timed: Sample
-    mass: np.ndarray
+    #: Kish's effective number of the runs that ended this way, under their unequal masses.
+    independent_size: float
+    sample: Sample
+    #: The rows that ended this way and have a duration.
+    rows: np.ndarray
 
     def interval(self, q: float, z: float) -> Interval:
         """Woodruff's interval: that of the share below the quantile, read back through the curve.
@@ -72,52 +78,84 @@ class Durations:
         The share's interval is the wider of Wald's and Wilson's. The low end takes the tail to be
         empty, and the high end takes it to be as full as it can be.
         """
-        seen = self.estimated.seen
-        reach = self.estimated.time_to_reach
-        size = size_of_share(self.timed.duration <= reach(q * seen), self.mass, self.timed)
+        size = self.effective_size(q)
         wald_error = z * np.sqrt(q * (1 - q) / size) if size else 1.0
         share = wilson(q, size, z)
+        seen = self.estimated.seen
         low_level = min(share.low, q - wald_error) * seen
         high_level = max(share.high, q + wald_error) * (seen + self.most_unseen)
+        reach = self.estimated.time_to_reach
         return Interval(reach(low_level), reach(high_level))
 
+    def effective_size(self, q: float) -> float:
+        """How many independent runs would pin down the share below a quantile as well as these.
 
-def size_of_share(marked: np.ndarray, mass: np.ndarray, sample: Sample) -> float:
-    """The effective number of runs behind the share of `mass` that is `marked`.
+        Too few runs lie above a high quantile to show how alike neighbours are, so all the high
+        quantiles go by the p90, and the others by the median.
+        """
+        return self._size_at_p90 if q > _HIGH_QUANTILE else self._size_at_median
 
-    It is Kish's size, or less where the runs of one job or one spell of time are alike.
-    """
-    total = mass.sum()
-    if not total > 0:
-        return 0.0
-    share = float(mass[marked].sum() / total)
-    influence = mass / total * (marked - share)
-    return min(kish_size(mass, sample.count), effective_size(share, variance_of(influence, sample)))
+    @cached_property
+    def _size_at_median(self) -> float:
+        return self.independent_size / self._design_effect(0.5)
+
+    @cached_property
+    def _size_at_p90(self) -> float:
+        return self.independent_size / self._design_effect(0.9)
+
+    def _design_effect(self, q: float) -> float:
+        """How many times the likeness of runs in one job or spell multiplies the variance.
+
+        A run that ended this way scores 1 if it is below the quantile, less the share that is.
+        An open run gets the score expected at its age. Without that, the latest starts, of which
+        only the quick have ended, would look like a quick spell.
+        """
+        durations = self.estimated
+        if len(durations.time) < 2:
+            return 1.0
+        sample = self.sample
+        seconds = durations.time_to_reach(q * durations.seen)
+        below = durations.done_by(seconds)
+        share = below / durations.seen
+
+        score = np.zeros(len(sample))
+        score[self.rows] = (sample.duration[self.rows] <= seconds) - share
+        if len(sample.censored):
+            slots = np.searchsorted(durations.time, sample.ages, side="right")
+            done = np.where(slots > 0, durations.cumulative[slots - 1], 0.0)
+            to_come = (below - done).clip(0) - share * (durations.seen - done)
+            still_going = sample.life_table.survival_at(sample.ages)
+            score[sample.censored] = divide_or_zero(to_come, still_going)
+
+        influence = score * sample.weight / sample.total_weight
+        independent = (influence * influence / sample.count).sum()
+        return variance_of(influence, sample) / independent if independent > NO_VARIANCE else 1.0
 
 
 def durations_of(sample: Sample, event: int) -> Durations:
     """The durations of the runs that end, or will end, by `event`."""
     indicator = sample.success if event == SUCCEEDED else sample.event == event
     rows = np.flatnonzero((indicator > 0) & ~np.isnan(sample.duration))
-    timed = sample.take(rows)
-    order = np.argsort(timed.duration)
-    time = timed.duration[order]
+    in_order = rows[np.argsort(sample.duration[rows])]
+    time = sample.duration[in_order]
 
     # Untimed runs of this outcome are spread over the timed ones.
     seen = float((sample.mass * indicator).sum())
-    mass = sample.mass[rows] * indicator[rows]
+    mass = sample.mass[in_order] * indicator[in_order]
     mass *= seen / (mass.sum() or 1)
-    cumulative = np.cumsum(mass[order])
+    cumulative = np.cumsum(mass)
+    size = 0.0
     if len(rows):
         seen = float(cumulative[-1])  # the same, but for rounding
+        size = kish_size(mass, sample.count[in_order]) if seen else 0.0
 
     last_of_ties = np.append(time[1:] > time[:-1], True)[: len(time)]
     distinct = time[last_of_ties]
     unseen, most_unseen = _in_the_tail(sample, event)
     estimated = Distribution(distinct, cumulative[last_of_ties], seen, unseen)
-    finished = np.cumsum(timed.weight[order])[last_of_ties]
-    finished_only = Distribution(distinct, finished, float(timed.weight.sum()))
-    return Durations(estimated, finished_only, most_unseen, timed, mass)
+    weight = sample.weight[in_order]
+    finished_only = Distribution(distinct, np.cumsum(weight)[last_of_ties], float(weight.sum()))
+    return Durations(estimated, finished_only, most_unseen, size, sample, rows)
 
 
 def _in_the_tail(sample: Sample, event: int) -> tuple[float, float]:
@@ -151,10 +189,14 @@ class Deadlines:
     """The chance that a new run succeeds within any deadline."""
 
     successes: Distribution
-    #: How the unseen successes arrive, if there are any.
+    #: How the unseen successes arrive, and the most of them that there can be.
     tail: Tail | None
+    most_unseen: float
     #: The longest deadline that the data can speak of.
     known_until: float
+    #: The effective number of runs, and the critical value.
+    size: float
+    z: float
 
     def chance_within(self, seconds: float) -> float:
         """The share of all runs that succeed within `seconds`, or NaN if that is not known."""
@@ -164,3 +206,31 @@ class Deadlines:
         if self.tail is not None:
             chance += self.successes.unseen * float(self.tail.share_arriving(0.0, seconds))
         return chance
+
+    def interval(self, seconds: float) -> Interval:
+        """Wilson's interval, below an empty tail and above one as full as it can be."""
+        if self.known_until < 0:
+            return Interval(0.0, 1.0)
+        least = self.successes.done_by(seconds)
+        reaches_the_tail = self.tail is not None and seconds > self.tail.age
+        most = least + self.most_unseen if reaches_the_tail else least
+        return Interval(wilson(least, self.size, self.z).low, wilson(most, self.size, self.z).high)
+
+
+def deadlines_of(successes: Durations, too_early: bool, size: float, z: float) -> Deadlines:
+    """The deadlines of some runs. `size` is the effective size of their share of successes."""
+    sample = successes.sample
+    estimated = successes.estimated
+    tail = sample.tail if len(sample.censored) else None
+    cannot_judge_open_runs = len(sample.censored) and not sample.needs_life_table
+    if (estimated.seen > 0 and not len(estimated.time)) or cannot_judge_open_runs:
+        known_until = -np.inf
+    elif tail is not None and (too_early or sample.mass.sum() < 0.5):
+        known_until = tail.age
+    else:
+        known_until = np.inf
+
+    # A share within a deadline is no better known than the share of successes, or their durations.
+    if len(estimated.time):
+        size = min(size, successes.effective_size(0.5) / estimated.seen)
+    return Deadlines(estimated, tail, successes.most_unseen, known_until, size, z)

@@ -23,9 +23,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .cohort import Cohort
-from .intervals import Interval
+from .intervals import Interval, wilson
 from .life_table import TIMED_OUT
-from .variance import variance_of, weighted_share
 
 #: Each window of ages ends at this many times the age at which it begins.
 WINDOW = 1.5
@@ -37,6 +36,8 @@ _NEAR_SPANS_IN_A_WINDOW = np.log(WINDOW) / -np.log(NEAR)
 _RULE_OF_THREE = 3
 #: No limit is this many windows above another: 1.5⁴⁰ is over ten million.
 _MOST_WINDOWS = 40
+#: An error this large already says nothing, and a larger one would overflow.
+_LARGEST_LOG_ERROR = 10.0
 
 
 @dataclass(frozen=True)
@@ -71,34 +72,30 @@ def extrapolation_past(cohort: Cohort, limit: float) -> Extrapolation | None:
     """What can be said past the present limit, or None if it stops no run or none succeeds."""
     sample = cohort.sample
     stopped = (sample.event == TIMED_OUT) & (sample.duration >= NEAR * limit)
-    successes = cohort.success_durations.estimated
+    durations = cohort.success_durations
+    successes = durations.estimated
     if not stopped.any() or not len(successes.time):
         return None
+    stopped_share = float(sample.mass[stopped].sum())
+    most = wilson(stopped_share, cohort.effective_size, cohort.z).high / successes.seen
+    size = durations.effective_size(successes.done_by(limit / WINDOW) / successes.seen)
 
-    # Runs that have no duration are left out, of the windows and of their total.
-    mass = sample.mass * sample.success * ~np.isnan(sample.duration)
-    mass /= mass.sum()
-    stopped_share = weighted_share(stopped, sample.mass, sample, cohort.z)
-    most = stopped_share.high * float(sample.mass.sum()) / successes.seen
-
-    near = float(mass[sample.duration >= NEAR * limit].sum())
-    if not near:
-        one_run = 1 / float(sample.count[mass > 0].sum())
-        unnoticed = _RULE_OF_THREE * one_run * _NEAR_SPANS_IN_A_WINDOW
+    if successes.time[-1] < NEAR * limit:
+        unnoticed = _RULE_OF_THREE / size * _NEAR_SPANS_IN_A_WINDOW
         return Extrapolation(limit, 0.0, float(unnoticed), decay=1.0, most=most)
 
-    edges = limit / WINDOW ** np.array([3.0, 2.0, 1.0])
-    window = np.searchsorted(edges, sample.duration)  # 1 to 3, and 0 before the first
-    _, first, second, third = np.bincount(window, mass, 4).tolist()
-    if not first or not second:
+    edges = [limit / WINDOW**3, limit / WINDOW**2, limit / WINDOW, np.inf]
+    shares = np.diff([successes.done_by(edge) for edge in edges]) / successes.seen
+    if not shares.all():
         # There is no slope to continue.
         return Extrapolation(limit, 0.0, most, decay=1.0, most=most)
+    first, second, third = shares.tolist()
+    near = 1 - successes.done_by(NEAR * limit) / successes.seen
 
     def error_factor(powers: tuple[int, int, int]) -> float:
         """exp(z·se) for the logarithm of a product of powers of s₁, s₂ and s₃ (delta method)."""
-        per_mass = np.array([0.0, *powers]) / [1.0, first, second, third]
-        influence = mass * (per_mass[window] - sum(powers))
-        return float(np.exp(cohort.z * np.sqrt(variance_of(influence, sample))))
+        variance = (np.square(powers) / shares).sum() / size
+        return float(np.exp(min(cohort.z * np.sqrt(variance), _LARGEST_LOG_ERROR)))
 
     decay = third / second * error_factor((0, -1, 2))
     log_normal = first * (third / second) ** 3 / error_factor((1, -3, 3))

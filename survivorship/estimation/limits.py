@@ -11,8 +11,8 @@ from ..runs import OPEN
 from .arrays import largest, ratio
 from .cohort import Cohort
 from .extrapolation import NEAR
+from .intervals import wilson
 from .life_table import TIMED_OUT
-from .variance import weighted_share
 
 #: A limit leaves this much room over this quantile of successes. With no room, each round of
 #: advice would cut the slowest successes and then advise a still lower limit.
@@ -136,17 +136,22 @@ def effects_of(cohort: Cohort, limits: list[float]) -> list[Effect]:
     """The successes and the worker time that lie beyond each limit."""
     durations = cohort.success_durations
     successes = durations.estimated
-    timed = durations.timed
     all_time = worker_time(cohort)
 
     effects = []
     for limit in limits:
+        saved = ratio(worker_time(cohort, past=limit), all_time)
+        if not len(successes.time):
+            effects.append(Effect(time_saved=saved))
+            continue
+
         # The successes in the tail are slower than every one seen, and count as lost.
-        slower = weighted_share(timed.duration > limit, durations.mass, timed, cohort.z)
-        lost = ratio(slower.value * successes.seen + successes.unseen, successes.total)
-        unseen = durations.most_unseen
-        lost_high = ratio(slower.high * successes.seen + unseen, successes.seen + unseen)
-        effects.append(Effect(lost, lost_high, ratio(worker_time(cohort, limit), all_time)))
+        in_time = successes.done_by(limit)
+        share = in_time / successes.seen
+        fewest = wilson(share, durations.effective_size(share), cohort.z).low * successes.seen
+        lost = 1 - in_time / successes.total
+        most_lost = 1 - fewest / (successes.seen + durations.most_unseen)
+        effects.append(Effect(lost, most_lost, saved))
     return effects
 
 

@@ -15,9 +15,9 @@ from ..estimation.life_table import CENSORED, ENDINGS, SUCCEEDED
 from ..estimation.sample import Sample
 from ..estimation.standard_errors import standard_errors
 from ..progress import progress
-from ..result import INTERNAL, Result
+from ..result import INTERNAL, Grouped, Result
 from ..runs import OUTCOMES, Runs
-from .asking import Footer, cohort_of, footer_of
+from .asking import By, Footer, answer, footer_of
 
 _EVENTS = {name: event for event, name in enumerate(OUTCOMES)} | {"censored": CENSORED}
 
@@ -28,7 +28,9 @@ def cumulative_incidence(
     weights: ArrayLike | None = None,
     clusters: ArrayLike | None = None,
     counts: ArrayLike | None = None,
-) -> CumulativeIncidence:
+    *,
+    by: By | None = None,
+) -> CumulativeIncidence | Grouped[CumulativeIncidence]:
     """The share of all runs that has ended in each outcome by each age (Aalen-Johansen).
 
     Ties and zero durations are exact, and standard errors are the infinitesimal jackknife's, as in
@@ -37,7 +39,7 @@ def cumulative_incidence(
     Parameters
     ----------
     duration : array-like or Runs
-        Each run's length, or its age if it is open. Or `Runs`, with no other argument.
+        Each run's length, or its age if it is open. Or `Runs`, with no other argument but `by`.
     outcome : array-like of str
         `succeeded`, `failed`, `timed_out`, `aborted`, or `open` (also `censored`).
     weights : array-like, optional
@@ -46,10 +48,12 @@ def cumulative_incidence(
         Labels shared by runs that may fail together.
     counts : array-like, optional
         How many identical runs each row holds.
+    by : str or list of str, optional
+        With `Runs`: a column, or several, to answer for each label.
 
     Returns
     -------
-    CumulativeIncidence
+    CumulativeIncidence, or with `by` a Grouped of them
 
     Examples
     --------
@@ -58,10 +62,18 @@ def cumulative_incidence(
     >>> curves.to_frame()["cif_succeeded"].tolist()
     [0.25, 0.25, 0.75]
     """
+    if isinstance(duration, Runs):
+        if any(values is not None for values in (outcome, weights, clusters, counts)):
+            raise InputError("Runs hold their own outcomes and weights. To group them, use by=.")
+        if duration.table["duration"].isna().all():
+            raise InputError(
+                "No run has a duration, so there is no curve. Export the start and end times."
+            )
+        return answer(duration, by, lambda cohort: _curves_of(cohort.sample, footer_of(cohort)))
+
+    if by is not None:
+        raise InputError("by names a column, so it needs runs from read_runs(), not arrays.")
     with progress("Estimating"):
-        if isinstance(duration, Runs):
-            cohort = cohort_of(duration)
-            return _curves_of(cohort.sample, footer_of(cohort))
         sample = _sample_of(duration, outcome, weights, clusters, counts)
         return _curves_of(sample, Footer(as_of=None, notes=[]))
 
@@ -72,6 +84,8 @@ class CumulativeIncidence(Result):
 
     Attributes
     ----------
+    succeeded, oldest : float
+        The share of all runs that has succeeded by the oldest age seen, and that age.
     curves : pandas.DataFrame
         See `to_frame`.
 
@@ -82,9 +96,15 @@ class CumulativeIncidence(Result):
     [0.0, 0.5]
     """
 
+    succeeded: float
+    oldest: float
     curves: pd.DataFrame
+    #: The oldest age, or infinity if no run is still going then.
+    known_until: float = field(metadata=INTERNAL)
     #: The number of runs at risk at each time.
     at_risk: np.ndarray = field(metadata=INTERNAL)
+
+    _summary = ("succeeded", "oldest")
 
     def to_frame(self) -> pd.DataFrame:
         """`time`, then `cif_<outcome>` and `se_<outcome>` for the four ways of ending."""
@@ -94,9 +114,7 @@ class CumulativeIncidence(Result):
 def _curves_of(sample: Sample, footer: Footer) -> CumulativeIncidence:
     table = sample.life_table
     if not len(table.time):
-        raise InputError(
-            "No run has a duration, so there is no curve. Export the start and end times."
-        )
+        return _no_curves(footer)
     indicators = {name: sample.event == _EVENTS[name] for name in ENDINGS}
     # A claim that awaits verification fails as far as it is unlikely to pass.
     indicators["failed"] = indicators["failed"] + indicators["succeeded"] * (1 - sample.success)
@@ -107,7 +125,27 @@ def _curves_of(sample: Sample, footer: Footer) -> CumulativeIncidence:
     columns |= {f"cif_{name}": table.incidence(indicators[name]) for name in ENDINGS}
     columns |= {f"se_{name}": error for name, error in zip(ENDINGS, errors, strict=True)}
     at_risk = sum_from_here_on(table.sum_by_slot(sample.count))
-    return CumulativeIncidence(curves=pd.DataFrame(columns), at_risk=at_risk, **footer)
+    return CumulativeIncidence(
+        succeeded=float(columns["cif_succeeded"][-1]),
+        oldest=float(table.time[-1]),
+        curves=pd.DataFrame(columns),
+        known_until=float(table.time[-1]) if table.survival[-1] else np.inf,
+        at_risk=at_risk,
+        **footer,
+    )
+
+
+def _no_curves(footer: Footer) -> CumulativeIncidence:
+    """The answer for a group in which no run has a duration."""
+    columns = ["time", *(f"{kind}_{name}" for kind in ("cif", "se") for name in ENDINGS)]
+    return CumulativeIncidence(
+        succeeded=np.nan,
+        oldest=np.nan,
+        curves=pd.DataFrame(columns=columns, dtype=float),
+        known_until=0.0,
+        at_risk=np.empty(0),
+        **footer,
+    )
 
 
 def _sample_of(

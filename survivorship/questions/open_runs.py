@@ -15,13 +15,13 @@ from ..estimation.life_table import SUCCEEDED
 from ..estimation.waiting import Queue, queue_of, time_left
 from ..result import Grouped, Result
 from ..runs import Runs
-from .asking import answer, footer_of
+from .asking import By, answer, footer_of
 
 #: `to_dict` lists no more than this many runs, so that a report stays small.
 LISTED = 1000
 
 
-def open_runs(runs: Runs, by: str | None = None) -> OpenRuns | Grouped[OpenRuns]:
+def open_runs(runs: Runs, by: By | None = None) -> OpenRuns | Grouped[OpenRuns]:
     """Each open run's age, chance of success and expected time left, and whether it is stuck.
 
     A run is stuck when it is open past twice its timeout, or is older than every ended run with a
@@ -32,8 +32,8 @@ def open_runs(runs: Runs, by: str | None = None) -> OpenRuns | Grouped[OpenRuns]
     ----------
     runs : Runs
         From `read_runs`.
-    by : str, optional
-        A column, to answer for each of its labels.
+    by : str or list of str, optional
+        A column, or several, to answer for each label.
 
     Returns
     -------
@@ -86,7 +86,8 @@ class OpenRuns(Result):
         """One row a run.
 
         It has `run_id`, `age`, `p_success`, `stuck`, `time_left` (if it ends), `past_3x`, `phase`
-        and, where some are queued, `waited`.
+        and, where some are queued, `waited`. The time left is held to the run's own timeout, apart
+        from any wait in the queue.
         """
         return self.runs.copy()
 
@@ -125,9 +126,12 @@ def _worst_first(cohort: Cohort, queue: Queue, past_3x: np.ndarray) -> pd.DataFr
     }
     if (cohort.phase == QUEUED).any():
         columns["waited"] = queue.waited
-    for name in ("workflow", "count", "weight"):
-        if cohort.has(name):
-            columns[name] = cohort.column(name, rows)
+    if cohort.has("workflow"):
+        columns["workflow"] = cohort.column("workflow", rows)
+    if (cohort.sample.count[rows] != 1).any():
+        columns["count"] = cohort.sample.count[rows]
+    if cohort.has("weight"):
+        columns["weight"] = cohort.column("weight", rows)
 
     ascending = {"stuck": False, "p_success": True, "age": False, "run_id": True}
     table = pd.DataFrame(columns)[cohort.is_followed]

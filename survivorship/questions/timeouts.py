@@ -24,14 +24,14 @@ from ..estimation.limits import (
 )
 from ..result import Grouped, Result
 from ..runs import Runs
-from .asking import answer, footer_of
+from .asking import By, answer, footer_of
 
 #: A limit within a thousandth of the present one is that limit, as a clock measured it.
 _SAME_LIMIT = 1.001
 
 
 def timeouts(
-    runs: Runs, by: str | None = None, *, limits: Iterable[Length] | None = None
+    runs: Runs, by: By | None = None, *, limits: Iterable[Length] | None = None
 ) -> Timeouts | Grouped[Timeouts]:
     """The successes that each timeout loses and the worker time it saves, and one to choose.
 
@@ -43,8 +43,8 @@ def timeouts(
     ----------
     runs : Runs
         From `read_runs`.
-    by : str, optional
-        A column, to answer for each of its labels.
+    by : str or list of str, optional
+        A column, or several, to answer for each label.
     limits : list, optional
         Candidates such as `["10min", "1h"]`. By default they suit the runs.
 

@@ -51,3 +51,17 @@ def test_the_queue_has_its_own_clock():
     assert [sv.forecast(runs, within).expected for within in ("35min", "45min")] == pytest.approx(
         [0, 1]
     )
+
+
+@pytest.mark.parametrize("column", ["timeout", "workflow"])
+def test_time_left_is_within_the_runs_own_limit(column):
+    short = [("ok", 9000, 10)] * 5 + [("timeout", 9000, 60)] * 2 + [("running", 50, None)]
+    long = [("ok", 9000, 600)] * 50
+    runs = runs_of(*short, *long, **{column: [3600] * 8 + [86_400] * 50})
+    assert sv.open_runs(runs).to_frame().time_left.tolist() == pytest.approx([600])
+
+
+def test_runs_that_outlasted_a_limit_count_as_stopped_at_it():
+    runs = runs_of(*HISTORY, ("running", 5, None), timeout=[7200] * 50 + [900])
+    left = sv.open_runs(runs).to_frame().time_left[0]
+    assert left == pytest.approx(60 * (0.75 * 10 + 0.25 * 15 - 5))

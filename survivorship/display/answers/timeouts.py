@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from ...estimation.extrapolation import NEAR
-from ...estimation.limit_advice import OTHERS, WORTH_SAVING, Advice
+from ...estimation.limit_advice import OTHERS, WORTH_SAVING
 from ...estimation.limits import ENOUGH_SUCCESSES
 from ...questions.timeouts import Timeouts
 from .. import text
@@ -17,6 +17,9 @@ from ..view import SHOWN_ROWS, View
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+#: One row of a result's `advice`, as a named tuple.
+Advice: TypeAlias = Any
 
 #: How many pieces of advice are put into words. The table has the rest.
 _SPOKEN = 3
@@ -86,9 +89,16 @@ class TimeoutsView(View[Timeouts]):
 
     def advice(self, most: int) -> list[Words]:
         """Words that stand alone, for each of the first rows of the result's `advice`."""
-        table = self.result.advice
-        rows = table.head(most).itertuples(index=False)
-        return [_words_of(Advice(*row), alone=len(table) == 1) for row in rows]
+        words = []
+        for piece in self._pieces(most):
+            title = sentence(_TEMPLATES[piece.action][0], self._values(piece))
+            words.append(Words(title, f"{title}: {self._reason(piece)}.", [_caveat(piece)]))
+        return words
+
+    def reasons(self, most: int) -> list[str]:
+        """The evidence alone, as a sentence, for each of the first rows of `advice`."""
+        reasons = map(self._reason, self._pieces(most))
+        return [f"{reason[0].upper()}{reason[1:]}." for reason in reasons]
 
     def cells(self, rows: int = SHOWN_ROWS) -> pd.DataFrame:
         advice = self.result.advice
@@ -108,12 +118,31 @@ class TimeoutsView(View[Timeouts]):
             return plots.limits(found, title, ax)
 
         shown = found.advice.head(SHOWN_ROWS // 2)
-        names = [_name(Advice(*row)) for row in shown.itertuples(index=False)]
+        names = [_name(piece) for piece in self._pieces(len(shown))]
         kind = "Limit" if found.advice["workflow"].isna().all() else "Workflow"
         if len(shown) < len(found.advice):
             kind += f": {len(shown)} of {len(found.advice):,}"
-        table = pd.DataFrame({kind: names, "share": shown["timed_out_share"]})
-        return plots.groups(table, "share", "Share of runs that timed out", text.percent, ax, title)
+        if found.timed_out:
+            table = pd.DataFrame({kind: names, "runs": shown["timed_out"]})
+            return plots.groups(table, "runs", "Runs that timed out", text.number, ax, title)
+        table = pd.DataFrame({kind: names, "limit": shown["recommended"]})
+        return plots.groups(table, "limit", "A limit with room to spare", text.duration, ax, title)
+
+    def _pieces(self, most: int) -> list[Advice]:
+        return list(self.result.advice.head(most).itertuples(index=False))
+
+    def _values(self, piece: Advice) -> dict[str, object]:
+        """What the templates may name."""
+        values = piece._asdict()
+        return values | {
+            "scope": _scope(piece) if len(self.result.advice) > 1 else "",
+            "timeouts": _timeouts(piece),
+            "at_limit": sentence(" under the limit of {present:duration}", values),
+            "instead": sentence(" in place of {present:duration}", values),
+        }
+
+    def _reason(self, piece: Advice) -> str:
+        return sentence(_TEMPLATES[piece.action][1], self._values(piece)) or _timeouts(piece)
 
     def _nothing_at_stake(self) -> Words:
         found = self.result
@@ -137,17 +166,6 @@ class TimeoutsView(View[Timeouts]):
             f"{text.counted(stuck, 'open run')} {text.is_or_are(stuck)} stuck. The export cannot "
             "say whether a stuck run holds a worker, so no saving counts its time."
         )
-
-
-def _words_of(piece: Advice, alone: bool) -> Words:
-    values = piece._asdict() | {
-        "scope": "" if alone else _scope(piece),
-        "timeouts": _timeouts(piece),
-        "at_limit": sentence(" under the limit of {present:duration}", piece._asdict()),
-        "instead": sentence(" in place of {present:duration}", piece._asdict()),
-    }
-    title, reason = (sentence(template, values) for template in _TEMPLATES[piece.action])
-    return Words(title, f"{title}: {reason or _timeouts(piece)}.", [_caveat(piece)])
 
 
 def _scope(piece: Advice) -> str:
