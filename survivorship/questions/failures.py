@@ -2,28 +2,42 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..estimation.cohort import Cohort
 from ..estimation.counting import failed_verification
-from ..estimation.grouping import rows_by_label
+from ..estimation.grouping import NO_LABEL, rows_by_label
+from ..estimation.intervals import Interval
 from ..estimation.jobs import jobs_of
-from ..estimation.losses import Losses, costs_of, intervals_of_causes, losses_of
+from ..estimation.losses import (
+    Losses,
+    costs_of,
+    interval_of_still_open,
+    intervals_of_causes,
+    losses_of,
+)
 from ..estimation.variance import weighted_share
 from ..result import Grouped, Result
 from ..runs import OPEN, OUTCOMES, Runs
-from .asking import answer, footer_of
+from .asking import By, answer, footer_of
 
 EXAMPLES = 3
 #: The error classes in which someone said no, so that trying again is itself a fault.
 DENIALS = ("policy denial", "permission denial", "human rejection")
-NO_VERDICT = "no verdict"
+#: The two causes that open runs give. The second is a share that is expected, and has no count.
+STUCK = "stuck"
+STILL_OPEN = "still open (expected)"
+#: The status words that say no more than the outcome does.
+_PLAIN_STATUS = re.compile(r"fail(ed|ure)?|timed?[-_ ]?out|abort(ed)?", re.IGNORECASE)
 
 
-def failures(runs: Runs, by: str | None = None) -> Failures | Grouped[Failures]:
+def failures(runs: Runs, by: By | None = None) -> Failures | Grouped[Failures]:
     """The share of all runs lost to each error class and end state, with example run ids.
 
     It also gives the attempts repeated after a denial, the cost per success, and the rate of every
@@ -33,8 +47,8 @@ def failures(runs: Runs, by: str | None = None) -> Failures | Grouped[Failures]:
     ----------
     runs : Runs
         From `read_runs`.
-    by : str, optional
-        A column, to answer for each of its labels.
+    by : str or list of str, optional
+        A column, or several, to answer for each label.
 
     Returns
     -------
@@ -56,11 +70,12 @@ class Failures(Result):
     Attributes
     ----------
     lost : float
-        The share of runs that will not succeed.
+        The share of runs that will not succeed. NaN if there are open runs and no times.
     too_early : bool
         Whether open runs leave that share undecided.
     classes : pandas.DataFrame
-        The losses by error class, or by outcome where a run has none. See `to_frame`.
+        The losses by error class. A run with none goes by its status word, or by its outcome if
+        that word says no more. See `to_frame`.
     end_states : pandas.DataFrame
         The same by the export's own status word.
     flags : pandas.DataFrame
@@ -90,15 +105,22 @@ class Failures(Result):
     cost_per_success: float
     cost_of_a_successful_run: float
 
-    _summary = ("lost", "after_denial", "cost_per_success")
+    _summary = ("lost", "after_denial", "cost_per_success", "too_early")
 
     def to_frame(self) -> pd.DataFrame:
         """One row a `cause`, the largest first.
 
         It has the usual `outcome`, the `runs`, their `share` of all runs with `low` and `high`,
-        and the ids of some `examples`.
+        and the ids of some `examples`. Open runs give two causes: `stuck`, and `still open
+        (expected)`, which is what the others are expected to lose and so has no count of runs.
         """
         return self.classes.copy()
+
+
+class _Cause(NamedTuple):
+    name: Hashable
+    rows: np.ndarray
+    share: float
 
 
 def failures_of(cohort: Cohort) -> Failures:
@@ -106,11 +128,13 @@ def failures_of(cohort: Cohort) -> Failures:
     losses = losses_of(cohort)
     after_denial = _rows_after_denial(cohort)
     costs = costs_of(cohort)
+    # Where runs have ended and still nothing can be estimated, times are missing, not time.
+    lacks_times = np.isnan(cohort.estimate.guess) and (cohort.outcome != OPEN).any()
     return Failures(
-        lost=float(losses.share.sum()),
-        too_early=cohort.too_early or bool(np.isnan(cohort.estimate.guess)),
-        classes=_by_cause(cohort, losses, _error_classes(cohort, losses.rows)),
-        end_states=_by_cause(cohort, losses, _end_states(cohort, losses.rows)),
+        lost=float(losses.ended_share.sum() + losses.stuck_share + losses.still_open),
+        too_early=bool(cohort.too_early and not lacks_times),
+        classes=_by_cause(cohort, losses, _error_classes(cohort, losses.ended)),
+        end_states=_by_cause(cohort, losses, _end_states(cohort, losses.ended)),
         flags=_flags(cohort),
         after_denial=round(cohort.sample.count[after_denial].sum()),
         after_denial_examples=cohort.ids(after_denial[:EXAMPLES]),
@@ -121,15 +145,16 @@ def failures_of(cohort: Cohort) -> Failures:
 
 
 def _error_classes(cohort: Cohort, rows: np.ndarray) -> np.ndarray:
-    """The error class of some rows, or their outcome where they have none."""
-    outcome = cohort.outcome[rows]
+    """The error class of some ended rows, or else what their status or their outcome says."""
     names = np.array([name.replace("_", " ") for name in OUTCOMES], object)
-    causes = names[outcome]
+    causes = names[cohort.outcome[rows]]
+    for word, members in rows_by_label(cohort.column("status", rows)).items():
+        if word != NO_LABEL and not _PLAIN_STATUS.fullmatch(str(word)):
+            causes[members] = f"status {word}" if str(word).lstrip("-").isdigit() else word
     causes[failed_verification(cohort)[rows]] = "postcondition mismatch"
     if cohort.has("error"):
         error = cohort.column("error", rows)
         causes = np.where(error.isna(), causes, np.asarray(error, object))
-    causes[outcome == OPEN] = NO_VERDICT
     return causes
 
 
@@ -138,35 +163,54 @@ def _end_states(cohort: Cohort, rows: np.ndarray) -> np.ndarray:
     status = cohort.column("status", rows)
     causes = np.where(status.isna(), "(blank)", np.asarray(status, object))
     causes[failed_verification(cohort)[rows]] = "claimed, failed verification"
-    causes[cohort.outcome[rows] == OPEN] = NO_VERDICT
     return causes
 
 
-def _by_cause(cohort: Cohort, losses: Losses, causes: np.ndarray) -> pd.DataFrame:
-    sample = cohort.sample
-    by_cause = {
-        cause: Losses(losses.rows[members], losses.share[members])
-        for cause, members in rows_by_label(causes).items()
-    }
-    intervals = intervals_of_causes(cohort, list(by_cause.values()))
+def _by_cause(cohort: Cohort, losses: Losses, names: np.ndarray) -> pd.DataFrame:
+    """The table of losses, given the name of each ended row's cause."""
+    causes = [
+        _Cause(name, losses.ended[members], float(losses.ended_share[members].sum()))
+        for name, members in (rows_by_label(names) if len(names) else {}).items()
+    ]
+    if len(losses.stuck):
+        causes.append(_Cause(STUCK, losses.stuck, losses.stuck_share))
+    causes.sort(key=lambda cause: (-cause.share, str(cause.name)))
+    intervals = intervals_of_causes(cohort, losses, [(rows, share) for _, rows, share in causes])
 
-    table = []
-    for (cause, (rows, shares)), interval in zip(by_cause.items(), intervals, strict=True):
-        share = float(shares.sum())
-        start = np.nan_to_num(sample.start[rows])
-        if cause == NO_VERDICT:
-            # Only part of each open run is lost, and the oldest make the best examples.
-            runs = share * sample.total_weight
-            examples = rows[np.argsort(start, kind="stable")[:EXAMPLES]]
-        else:
-            runs = sample.count[rows].sum()
-            examples = rows[np.argsort(-start, kind="stable")[:EXAMPLES]]
-        outcome = OUTCOMES[np.bincount(cohort.outcome[rows]).argmax()]
-        table.append((cause, outcome, round(runs), share, *interval, cohort.ids(examples)))
+    table: list[tuple[object, ...]] = []
+    for (name, rows, share), interval in zip(causes, intervals, strict=True):
+        count = cohort.sample.count[rows]
+        outcome = OUTCOMES[np.bincount(cohort.outcome[rows], count).argmax()]
+        table.append((name, outcome, round(count.sum()), share, *interval, _examples(cohort, rows)))
+    if losses.still_open != 0:
+        share = losses.still_open
+        place = sum(not cause.share < share for cause in causes)
+        table.insert(place, _still_open(cohort, losses))
 
     columns = ["cause", "outcome", "runs", "share", "low", "high", "examples"]
     frame = pd.DataFrame(table, columns=columns)
-    return frame.sort_values(["share", "cause"], ascending=[False, True], ignore_index=True)
+    if losses.still_open != 0:
+        frame["runs"] = frame["runs"].astype("Int64")
+    return frame
+
+
+def _still_open(cohort: Cohort, losses: Losses) -> tuple[object, ...]:
+    """The row of the open runs that are not stuck."""
+    share = losses.still_open
+    interval = Interval(np.nan, np.nan)
+    if not np.isnan(share):
+        interval = interval_of_still_open(cohort, share)
+    at_risk = losses.going[losses.going_share != 0]
+    return (STILL_OPEN, "open", None, share, *interval, _examples(cohort, at_risk))
+
+
+def _examples(cohort: Cohort, rows: np.ndarray) -> list[str]:
+    """The ids of the latest of some ended rows, or of the oldest of some open ones."""
+    if cohort.runs.summarised:
+        rows = rows[~cohort.column("run_id", rows).isna()]  # a counted row is no one run
+    start = np.nan_to_num(cohort.sample.start[rows])
+    rank = np.where(cohort.outcome[rows] == OPEN, start, -start)
+    return cohort.ids(rows[np.argsort(rank, kind="stable")[:EXAMPLES]])
 
 
 def _flags(cohort: Cohort) -> pd.DataFrame:
