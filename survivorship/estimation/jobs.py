@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..runs import OPEN
+from .arrays import epoch_seconds, largest, ratio
+from .backoff import Attempts, chance_of_a_later_success
 from .cohort import Cohort
 from .grouping import cluster_codes
 from .intervals import Share
 from .life_table import SUCCEEDED
 from .variance import weighted_share
+
+#: Fewer successes than this that are followed by another run of their id may be reruns by hand.
+SIGN_OF_SIBLINGS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +28,8 @@ class Jobs:
     #: The rows in that order. The two arrays below follow it.
     order: np.ndarray
     opens_a_job: np.ndarray
+    #: How many attempts came before each one, whether or not they are in the export.
+    earlier_attempts: np.ndarray
 
     @cached_property
     def job(self) -> np.ndarray:
@@ -30,20 +37,29 @@ class Jobs:
         return np.cumsum(self.opens_a_job) - 1
 
     @cached_property
+    def closes_a_job(self) -> np.ndarray:
+        """Which attempts are the latest of their job."""
+        return np.append(self.opens_a_job[1:], True)
+
+    @cached_property
     def first_rows(self) -> np.ndarray:
         """The row of each job's first attempt in the export."""
         return self.order[self.opens_a_job]
 
     @cached_property
-    def last_rows(self) -> np.ndarray:
-        """The row of each job's latest attempt."""
-        return self.order[np.append(self.opens_a_job[1:], True)]
+    def _position(self) -> np.ndarray:
+        """Where each row of the cohort stands in `order`."""
+        return np.argsort(self.order)
 
     def first_row_for_each(self) -> np.ndarray:
         """For each row of the cohort, the row of its job's first attempt."""
-        first = np.empty(len(self.order), int)
-        first[self.order] = self.first_rows[self.job]
-        return first
+        return self.first_rows[self.job[self._position]]
+
+    def take(self, rows: np.ndarray) -> Jobs:
+        """The jobs of `cohort.take(rows)`, where those rows hold whole jobs."""
+        order = np.argsort(self._position[rows])
+        positions = self._position[rows[order]]
+        return Jobs(order, self.opens_a_job[positions], self.earlier_attempts[positions])
 
     def rows_after(self, marked: np.ndarray) -> np.ndarray:
         """The rows that come after a marked row of the same job."""
@@ -54,24 +70,83 @@ class Jobs:
 
 
 def jobs_of(cohort: Cohort) -> Jobs:
-    """Attempts share a `job_id`, or else a `run_id`. They are ordered by `attempt`, or by start."""
-    sample = cohort.sample
-    job = sample.cluster
-    if job is None:
-        # Workflows may number their runs alike.
-        workflow = cohort.workflow_codes()
-        job = cluster_codes(cohort.column("run_id")) * (int(workflow.max()) + 1) + workflow
+    """Attempts share a `job_id`, or else a `run_id`, and need evidence that they are attempts.
 
-    # A run that does not raise the attempt's number, or that follows a success, is new work.
-    if cohort.has("attempt"):
-        attempt = np.asarray(cohort.column("attempt"))
-        order = np.lexsort([sample.start, attempt, job])
-        is_new_work = np.diff(attempt[order]) == 0
-    else:
-        order = np.lexsort([sample.start, job])
-        is_new_work = cohort.outcome[order][:-1] == SUCCEEDED
-    is_another_job = np.diff(job[order]) != 0
-    return Jobs(order, opens_a_job=np.append(True, is_another_job | is_new_work))
+    An id alone is none, since the steps of one pipeline share one too.
+    """
+    if cohort.has("attempt") and not cohort.column("attempt").isna().all():
+        return _jobs_by_number(cohort)
+    return _jobs_by_sequence(cohort)
+
+
+def _ids(cohort: Cohort, within_workflow: bool) -> np.ndarray:
+    """A code for each row's job id. Workflows may number their runs alike."""
+    if not cohort.has("job_id"):
+        return _paired(cluster_codes(cohort.column("run_id")), cohort.workflow_codes())
+    ids = cluster_codes(cohort.column("job_id"))
+    return _paired(ids, cohort.workflow_codes()) if within_workflow else ids
+
+
+def _paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return first * (int(second.max()) + 1) + second
+
+
+def _jobs_by_number(cohort: Cohort) -> Jobs:
+    """A retry has its job's id and a higher attempt number."""
+    number = np.asarray(cohort.column("attempt"), float)
+    counts_from = 0 if (number == 0).sum() > (number == 1).sum() else 1
+    earlier = np.nan_to_num(number - counts_from).clip(0)
+    start = cohort.sample.start
+
+    def repeats_a_number(ids: np.ndarray, order: np.ndarray) -> bool:
+        return bool(((np.diff(ids[order]) == 0) & (np.diff(earlier[order]) == 0)).any())
+
+    # Where an id has two first attempts, it names a pipeline's steps or a job that recurs.
+    ids = _ids(cohort, within_workflow=False)
+    order = np.lexsort([earlier, ids])
+    if repeats_a_number(ids, order):
+        ids = _ids(cohort, within_workflow=True)
+        order = np.lexsort([earlier, start, ids])
+
+    is_retry = (np.diff(ids[order]) == 0) & (np.diff(earlier[order]) > 0)
+    return Jobs(order, np.append(True, ~is_retry), earlier[order])
+
+
+def _jobs_by_sequence(cohort: Cohort) -> Jobs:
+    """A retry has its job's id and workflow, and starts after an attempt that was lost is over."""
+    sample = cohort.sample
+    ids = _ids(cohort, within_workflow=True)
+    order = np.lexsort([sample.start, ids])
+    is_followed = np.append(np.diff(ids[order]) == 0, False)
+    succeeded = cohort.outcome[order] == SUCCEEDED
+    lost = _is_lost(cohort)[order]
+
+    end = epoch_seconds(cohort.column("ended_at"))[order]
+    overlaps = sample.start[order][1:] < end[:-1]
+    is_retry = (is_followed & lost)[:-1] & ~overlaps
+    if _are_siblings(is_followed, succeeded, lost):
+        is_retry[:] = False
+
+    opens_a_job = np.append(True, ~is_retry)
+    position = np.arange(len(order))
+    return Jobs(order, opens_a_job, position - np.maximum.accumulate(position * opens_a_job))
+
+
+def _are_siblings(is_followed: np.ndarray, succeeded: np.ndarray, lost: np.ndarray) -> bool:
+    """Whether another run of the same id follows a success at least half as often as a loss.
+
+    Retries follow losses. The steps of a pipeline, or the nights of a schedule, follow anything.
+    """
+    if is_followed[succeeded].sum() < SIGN_OF_SIBLINGS or not lost.any():
+        return False
+    return bool(is_followed[succeeded].mean() >= is_followed[lost].mean() / 2)
+
+
+def _is_lost(cohort: Cohort) -> np.ndarray:
+    """Which rows ended without success, or are stuck."""
+    lost = (cohort.outcome != SUCCEEDED) & (cohort.outcome != OPEN)
+    lost[cohort.open_rows[cohort.stuck]] = True
+    return lost
 
 
 def attempts_are_unlinked(cohort: Cohort) -> bool:
@@ -80,6 +155,25 @@ def attempts_are_unlinked(cohort: Cohort) -> bool:
     if "attempt" not in table or "job_id" in table:
         return False
     return table["attempt"].nunique() > 1 and not table["run_id"].dropna().duplicated().any()
+
+
+def began_before_the_export(cohort: Cohort, jobs: Jobs) -> np.ndarray:
+    """Which rows belong to a job whose first attempt came before the export's window.
+
+    Such a job is there only because that attempt failed (left truncation). It is known by a
+    missing first attempt, when less time had passed in the window than a job's attempts can span.
+    An export that keeps only each job's latest attempt shows no span, and loses no job.
+    """
+    start = cohort.sample.start
+    first_start = start[jobs.first_rows]
+    longest_span = largest(start[jobs.order] - first_start[jobs.job], default=0.0)
+    opening = np.fmin.reduce(start)
+    lacks_its_first = jobs.earlier_attempts[jobs.opens_a_job] > 0
+    began_before = lacks_its_first & (first_start - opening < longest_span)
+
+    marked = np.empty(len(start), bool)
+    marked[jobs.order] = began_before[jobs.job]
+    return marked
 
 
 class JobRates(NamedTuple):
@@ -91,56 +185,68 @@ class JobRates(NamedTuple):
     rescued: Share
     jobs: int
     retried: int
-    #: Jobs whose first attempt is not in the export.
+    #: Jobs whose first attempt is not in the export: overwritten, or before its window.
     overwritten: int
+    began_earlier: int
+    #: What the retries still to come add to `in_the_end`.
+    to_come: float
 
 
-def job_rates(cohort: Cohort) -> JobRates:
-    """An open attempt counts for its chance, and a missing first attempt as not succeeded."""
-    jobs = jobs_of(cohort)
+def job_rates(cohort: Cohort, jobs: Jobs, began_earlier: np.ndarray) -> JobRates:
+    """An open attempt counts for its chance, and a missing first attempt as not succeeded.
+
+    The jobs whose rows are marked as `began_earlier` are left out.
+    """
     values = cohort.values()
-    overwritten = _first_attempt_is_missing(cohort, jobs)
-    retried = (jobs.first_rows != jobs.last_rows) | overwritten
+    lacks_its_first = jobs.earlier_attempts[jobs.opens_a_job] > 0
+    retried = ~jobs.closes_a_job[jobs.opens_a_job] | lacks_its_first
 
-    at_first = values[jobs.first_rows] * ~overwritten
-    best_attempt = np.maximum.reduceat(values[jobs.order], np.flatnonzero(jobs.opens_a_job))
-    in_the_end = _with_retries_to_come(cohort, jobs, best_attempt)
-    needed_a_retry = retried & (at_first < 1)
+    at_first = values[jobs.first_rows] * ~lacks_its_first
+    so_far = np.maximum.reduceat(values[jobs.order], np.flatnonzero(jobs.opens_a_job))
+    later = (1 - so_far) * _chance_from_retries_to_come(cohort, jobs, values)
+    in_the_end = so_far + later
 
-    count = cohort.sample.count[jobs.first_rows]
+    sample = cohort.sample.take(jobs.first_rows)
+    counted = ~began_earlier[jobs.first_rows]
+
+    def share(values: np.ndarray, among: np.ndarray) -> Share:
+        """A job that is not settled counts for a chance, which is no evidence of its own."""
+        settled = sample.count[among] @ np.maximum(values, 1 - values)[among] ** 2
+        largest_size = np.inf if cohort.is_sampled else settled
+        return weighted_share(values, sample.weight * among, sample, cohort.z, largest_size)
+
     return JobRates(
-        first_attempt=_share_of_jobs(cohort, jobs.first_rows, at_first),
-        in_the_end=_share_of_jobs(cohort, jobs.last_rows, in_the_end),
-        rescued=_share_of_jobs(cohort, jobs.last_rows[needed_a_retry], in_the_end[needed_a_retry]),
-        jobs=round(count.sum()),
-        retried=round(count[retried].sum()),
-        overwritten=round(count[overwritten].sum()),
+        first_attempt=share(at_first, counted),
+        in_the_end=share(in_the_end, counted),
+        rescued=share(in_the_end, counted & retried & (at_first < 1)),
+        jobs=round(sample.count[counted].sum()),
+        retried=round(sample.count[counted & retried].sum()),
+        overwritten=round(sample.count[counted & lacks_its_first].sum()),
+        began_earlier=round(sample.count[~counted].sum()),
+        to_come=ratio(later[counted] @ sample.weight[counted], sample.weight[counted].sum()),
     )
 
 
-def _first_attempt_is_missing(cohort: Cohort, jobs: Jobs) -> np.ndarray:
-    if not cohort.has("attempt"):
-        return np.zeros(len(jobs.first_rows), bool)
-    earliest = np.asarray(cohort.column("attempt", jobs.first_rows))
-    counts_from = 0 if (earliest == 0).mean() > 0.5 else 1
-    return earliest > counts_from
+def _chance_from_retries_to_come(cohort: Cohort, jobs: Jobs, values: np.ndarray) -> np.ndarray:
+    """For each job, the chance that an attempt with no row yet succeeds, if no earlier one does."""
+    if jobs.opens_a_job.all() or cohort.runs.as_of is None:
+        return np.zeros(len(jobs.first_rows))
+    now = cohort.runs.as_of.timestamp()
+    end = epoch_seconds(cohort.column("ended_at"))[jobs.order]
 
+    # A retry appears when it is created, unless it keeps the creation time of its job.
+    appeared = np.fmin(cohort.sample.start[jobs.order], now)
+    if cohort.has("created_at"):
+        created = epoch_seconds(cohort.column("created_at"))[jobs.order]
+        appeared = np.where(created >= np.append(np.nan, end[:-1]), created, appeared)
+    waited_until = np.where(jobs.closes_a_job, now, np.append(appeared[1:], now))
 
-def _with_retries_to_come(cohort: Cohort, jobs: Jobs, chance: np.ndarray) -> np.ndarray:
-    """Each job's chance, given that one still going may yet be retried if it fails.
-
-    Such a job is rescued as often as the jobs of past failed attempts have been.
-    """
-    outcome = cohort.outcome[jobs.order]
-    failed = (outcome != SUCCEEDED) & (outcome != OPEN)
-    rescue_rate = chance[jobs.job[failed]].mean() if failed.any() else 0.0
-    is_going = np.zeros(len(outcome), bool)
-    is_going[cohort.open_rows[~cohort.stuck]] = True
-    return np.where(is_going[jobs.last_rows], chance + (1 - chance) * rescue_rate, chance)
-
-
-def _share_of_jobs(cohort: Cohort, rows: np.ndarray, values: np.ndarray) -> Share:
-    """The mean of `values` over jobs, each weighted as one of its rows. Jobs are independent."""
-    jobs = replace(cohort.sample, cluster=None, groupings=()).take(rows)
-    largest_size = np.inf if cohort.is_sampled else jobs.total_count
-    return weighted_share(values, jobs.weight, jobs, cohort.z, largest_size)
+    attempts = Attempts(
+        earlier=jobs.earlier_attempts,
+        value=values[jobs.order],
+        weight=cohort.sample.weight[jobs.order],
+        lost=_is_lost(cohort)[jobs.order],
+        retried=~jobs.closes_a_job,
+        wait=(waited_until - end).clip(0),
+    )
+    return chance_of_a_later_success(attempts)[jobs.closes_a_job]

@@ -4,28 +4,39 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from ..errors import InputError
 from ..estimation.cohort import Cohort
-from ..estimation.jobs import attempts_are_unlinked, job_rates, jobs_of
+from ..estimation.jobs import (
+    JobRates,
+    attempts_are_unlinked,
+    began_before_the_export,
+    job_rates,
+    jobs_of,
+)
 from ..progress import progress
 from ..result import Grouped, Result
 from ..runs import Runs
-from .asking import answer_each, check_column, cohort_of, footer_of
+from .asking import By, answer_each, cohort_of, footer_of, groups_of
 
 
-def retries(runs: Runs, by: str | None = None) -> Retries | Grouped[Retries]:
+def retries(runs: Runs, by: By | None = None) -> Retries | Grouped[Retries]:
     """The success rate per first attempt, per attempt and per job, and how often a retry helps.
 
-    Attempts share a `job_id` or a `run_id`, and are ordered by `attempt` or by their starts.
+    Attempts share a `job_id` or a `run_id`. A run is a retry if its `attempt` number is higher.
+    Without that column it must be of the same workflow and start after a lost run has ended, in an
+    export whose successes are seldom followed so. A job that may yet be retried, because it is
+    going or is waiting out a backoff, counts for its chance.
 
     Parameters
     ----------
     runs : Runs
         From `read_runs`.
-    by : str, optional
-        A column, to answer for each of its labels. A job has the label of its first attempt.
+    by : str or list of str, optional
+        A column, or several, to answer for each label. A job has the labels of its first
+        attempt.
 
     Returns
     -------
@@ -49,40 +60,53 @@ def retries(runs: Runs, by: str | None = None) -> Retries | Grouped[Retries]:
             )
         if by is None:
             return retries_of(cohort)
-        check_column(by, runs.table, "runs")
-        labels = cohort.column(by, jobs_of(cohort).first_row_for_each())
-        return answer_each(cohort, by, cohort.groups(labels), retries_of)
+
+        # Jobs are found in the whole export, which has the most evidence of what its ids mean.
+        jobs = jobs_of(cohort)
+        began_earlier = began_before_the_export(cohort, jobs)
+
+        def ask(group: Cohort) -> Retries:
+            rows = group.in_table(np.arange(len(group.sample)))
+            return _retries_of(group, job_rates(group, jobs.take(rows), began_earlier[rows]))
+
+        return answer_each(cohort, by, groups_of(cohort, by, jobs.first_row_for_each()), ask)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Retries(Result):
     """Success per first attempt, per attempt and per job. Open attempts count for their chance.
 
-    Attributes
-    ----------
-    first_attempt, per_attempt, per_job : float
-        The shares that succeed: of first attempts, of all attempts, and of jobs in the end.
-    rescued : float
-        The share that succeeds in the end, of the retried jobs whose first attempt did not.
-    jobs, retried : int
-        How many jobs there are, and how many had a retry.
-    overwritten : int
-        Jobs whose first attempt is not in the export. It is taken not to have succeeded.
-    too_early : bool
-        Whether open attempts leave the rates undecided.
-    rates : pandas.DataFrame
-        See `to_frame`.
+        Attributes
+        ----------
+        first_attempt, per_attempt, per_job : float
+            The shares that succeed: of first attempts, of all attempts, and of jobs in the end.
+        rescued : float
+            The share that succeeds in the end, of the retried jobs whose first attempt did not.
+        jobs, retried : int
+            How many jobs there are, and how many had a retry.
+        overwritten : int
+            Jobs whose first attempt is not in the export. It is taken not to have succeeded.
+        began_earlier : int
+            Jobs whose first attempt came before the export's window. They are in it only because
+            that attempt failed, so they are left out of all but `per_attempt`.
+        to_come : float
+            The part of `per_job` that is expected from retries that have no row yet.
+        too_early : bool
+            Whether open attempts leave the rates undecided.
+        rates : pandas.DataFrame
+            See `to_frame`.
 
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> import survivorship as sv
-    >>> attempts = pd.DataFrame(
-    ...     {"job_id": ["a", "a", "b"], "attempt": [1, 2, 1], "status": ["failed", "ok", "ok"]}
-    ... )
-    >>> found = sv.retries(sv.read_runs(attempts))
-    >>> found.first_attempt, found.per_job
-    (0.5, 1.0)
+        Examples
+        --------
+        >>> import numpy as np
+    import pandas as pd
+        >>> import survivorship as sv
+        >>> attempts = pd.DataFrame(
+        ...     {"job_id": ["a", "a", "b"], "attempt": [1, 2, 1], "status": ["failed", "ok", "ok"]}
+        ... )
+        >>> found = sv.retries(sv.read_runs(attempts))
+        >>> found.first_attempt, found.per_job
+        (0.5, 1.0)
     """
 
     first_attempt: float
@@ -92,6 +116,8 @@ class Retries(Result):
     jobs: int
     retried: int
     overwritten: int
+    began_earlier: int
+    to_come: float
     too_early: bool
     rates: pd.DataFrame
 
@@ -104,7 +130,11 @@ class Retries(Result):
 
 def retries_of(cohort: Cohort) -> Retries:
     """The retries of a cohort."""
-    found = job_rates(cohort)
+    jobs = jobs_of(cohort)
+    return _retries_of(cohort, job_rates(cohort, jobs, began_before_the_export(cohort, jobs)))
+
+
+def _retries_of(cohort: Cohort, found: JobRates) -> Retries:
     rates = [
         ("first attempts", *found.first_attempt),
         ("all attempts", cohort.estimate.guess, *cohort.interval),
@@ -119,6 +149,8 @@ def retries_of(cohort: Cohort) -> Retries:
         jobs=found.jobs,
         retried=found.retried,
         overwritten=found.overwritten,
+        began_earlier=found.began_earlier,
+        to_come=found.to_come,
         too_early=cohort.too_early,
         rates=pd.DataFrame(rates, columns=["among", "rate", "low", "high"]),
         **footer_of(cohort),

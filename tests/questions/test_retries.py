@@ -1,7 +1,9 @@
 """Attempts and jobs."""
 
+import numpy as np
+import pandas as pd
 import pytest
-from support.exports import runs_of
+from support.exports import NOON, export, runs_of
 
 import survivorship as sv
 
@@ -46,3 +48,83 @@ def test_retries_are_not_guessed():
         *rows, job_id=list("aabc"), attempt=[1, 2, 1, 1], model=["small", "large", "small", "small"]
     )
     assert sv.retries(switched, by="model")["small"].rescued == 1
+
+
+def retried_fleet(seed, jobs, backoff, minutes=240, warm_up=0):
+    """Three attempts of five minutes, each with a 60% chance, so 93.6% of jobs succeed."""
+    rng = np.random.default_rng(seed)
+    job = np.arange(jobs)
+    ago = rng.uniform(0, minutes + warm_up, jobs)
+    attempts = []
+    for attempt in (1, 2, 3):
+        succeeds = rng.random(len(job)) < 0.6
+        status = np.where(ago < 5, "running", np.where(succeeds, "ok", "failed"))
+        rows = zip(status, ago, np.where(ago < 5, np.nan, 5), strict=True)
+        attempts.append(export(*rows, job_id=job, attempt=attempt)[(ago > 0) & (ago < minutes)])
+        job = job[~succeeds]
+        ago = ago[~succeeds] - 5 - backoff * rng.uniform(0.8, 1.2, len(job))
+    return pd.concat(attempts).drop(columns="run_id")
+
+
+@pytest.mark.parametrize("warm_up", [0, 120])
+def test_jobs_that_wait_out_a_backoff_are_not_lost(warm_up):
+    fleets = [retried_fleet(seed, 2000, backoff=30, warm_up=warm_up) for seed in range(20)]
+    found = [sv.retries(sv.read_runs(rows, as_of=NOON)) for rows in fleets]
+    assert np.mean([one.per_job for one in found]) == pytest.approx(0.936, abs=0.005)
+    assert np.mean([one.first_attempt for one in found]) == pytest.approx(0.6, abs=0.01)
+    in_the_end = pd.DataFrame(one.rates.iloc[2] for one in found)
+    assert ((in_the_end.low < 0.936) & (in_the_end.high > 0.936)).mean() >= 0.85
+    assert "still to come" in str(found[0])
+    assert bool(found[0].began_earlier) == bool(warm_up)
+
+
+def test_a_job_that_is_going_may_yet_be_retried():
+    rows = retried_fleet(0, 20_000, backoff=0, minutes=30)
+    assert sv.retries(sv.read_runs(rows, as_of=NOON)).per_job == pytest.approx(0.936, abs=0.01)
+
+
+def test_retries_are_found_without_attempt_numbers():
+    rows = retried_fleet(0, 2000, backoff=30)
+    numbered = sv.retries(sv.read_runs(rows, as_of=NOON))
+    plain = sv.retries(
+        sv.read_runs(rows.drop(columns="attempt").assign(run_id=range(len(rows))), as_of=NOON)
+    )
+    assert (plain.retried, plain.per_job) == (numbered.retried, pytest.approx(numbered.per_job))
+
+
+@pytest.mark.parametrize("pipelines", [3, 200])
+@pytest.mark.parametrize(
+    "minutes_apart, columns",
+    [(0, []), (0, ["attempt"]), (2, ["workflow"]), (2, ["workflow", "attempt"])],
+)
+def test_the_steps_of_a_pipeline_do_not_rescue_each_other(pipelines, minutes_apart, columns):
+    found = sv.retries(steps_of_pipelines(pipelines, minutes_apart, columns))
+    assert found.retried == 0 and found.per_job == pytest.approx(found.per_attempt)
+
+
+def test_nor_do_unnamed_steps_that_run_one_after_another():
+    runs = steps_of_pipelines(200, minutes_apart=2, columns=[])
+    assert sv.retries(runs).retried == 0
+    assert sv.retries(runs, by="job_id").to_frame().rescued.isna().all()
+
+
+def steps_of_pipelines(pipelines, minutes_apart, columns):
+    pipeline, step = np.divmod(np.arange(5 * pipelines), 5)
+    status = np.random.default_rng(0).choice(["ok", "failed"], len(step), p=[0.7, 0.3])
+    rows = zip(status, 9000 - 20 * pipeline - minutes_apart * step, [1] * len(step), strict=True)
+    known = {"workflow": step, "attempt": 1}
+    return runs_of(*rows, job_id=pipeline, **{name: known[name] for name in columns})
+
+
+def test_a_rerun_of_a_pipeline_retries_each_step_by_itself():
+    rows = [("failed", 9, 1), ("failed", 9, 1), ("ok", 5, 1), ("failed", 5, 1)]
+    runs = runs_of(*rows, job_id="a", workflow=["lint", "test"] * 2, attempt=[1, 1, 2, 2])
+    found = sv.retries(runs)
+    assert (found.jobs, found.retried, found.per_job, found.overwritten) == (2, 2, 0.5, 0)
+
+
+def test_an_export_of_latest_attempts_keeps_every_job():
+    rows = [("ok", 9, 1), ("ok", 8, 1), ("failed", 7, 1)]
+    found = sv.retries(runs_of(*rows, job_id=list("abc"), attempt=[2, 1, 3]))
+    assert (found.jobs, found.overwritten) == (3, 2)
+    assert [found.first_attempt, found.per_job] == pytest.approx([1 / 3, 2 / 3])
