@@ -115,3 +115,11 @@ def test_the_command_line_can_say_all_that_read_runs_can(tmp_path, command):
 def test_bad_arguments_give_one_message(arguments, command):
     status, out, errors = command("report", *arguments)
     assert (status, out, errors.count("\n")) == (2, "", 1)
+
+
+def test_by_may_be_given_several_times(command):
+    options = ["report", sv.example("agents"), "--by", "workflow", "--by", "locale"]
+    assert "== By workflow / locale ==" in command(*options)[1]
+    groups = command(*options, "--json")[1]["by"]
+    assert sum(group["runs"] for group in groups.values()) == 2170
+    assert '["refund", "ja"]' in groups

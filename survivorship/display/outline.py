@@ -19,8 +19,8 @@ NOTES_TITLE = "What was assumed"
 class Table(NamedTuple):
     """Cells that are written for people, under a caption that says if the list is cut."""
 
-    caption: str
     cells: pd.DataFrame
+    caption: str = ""
 
 
 class Chart(NamedTuple):

@@ -20,12 +20,10 @@ if TYPE_CHECKING:
     from ..questions.open_runs import OpenRuns
     from ..questions.rate import SuccessRate
     from ..questions.timeouts import Timeouts
-    from ..questions.trend import Trend
 
 # The most of each thing that a figure has room for.
 MAX_ROWS = 20
 MAX_CAUSES = 12
-MAX_DEPLOYS = 6
 MAX_DOTS = 250
 #: A row's label stands beside it up to the first of these widths, in inches, and else above it.
 _WIDEST_BESIDE = 1.6
@@ -182,50 +180,6 @@ def forecast(found: Forecast, title: str, ax: Axes | None) -> Axes:
     style.duration_axis(ax.xaxis)
     style.legend(ax)
     return ax
-
-
-def trend(found: Trend, title: str, ax: Axes | None) -> Axes:
-    """The estimate and the naive rate in each period. Periods that are not settled are hollow."""
-    ax = style.axes(ax, title, "When the runs started", "Share that succeeds")
-    periods = found.periods
-    if periods.empty:
-        return ax
-    x = periods["period"].dt.tz_convert(None).to_numpy()
-    estimate = periods["estimate"].to_numpy()
-    settled = periods["settled"].to_numpy()
-    ax.fill_between(x, periods["low"], periods["high"], color=OURS, alpha=0.13, lw=0)
-    naive_label = "naive (the gap is the tax)"
-    ax.plot(x, periods["naive"], color=OTHER, ls="--", marker=".", label=naive_label)
-    ax.plot(x, estimate, color=OURS, lw=1.5)
-    for which, label, face in ((settled, "settled", OURS), (~settled, "estimated", "white")):
-        if which.any():
-            ax.plot(x[which], estimate[which], "o", color=OURS, mfc=face, ms=5, label=label)
-
-    if not np.isnan(found.target):
-        ax.axhline(found.target, color=ACCENT, lw=1.2, label="target")
-    for version, time in list(found.deploys.items())[-MAX_DEPLOYS:]:
-        _mark_deploy(ax, version, time)
-    if len(x) == 1:
-        an_hour = np.timedelta64(1, "h")
-        ax.set_xlim(x[0] - an_hour, x[0] + an_hour)
-    style.date_axis(ax, periods["period"].dt.tz)
-    style.percent_axis(ax.yaxis)
-    style.legend(ax, columns=4)
-    return ax
-
-
-def _mark_deploy(ax: Axes, version: object, time: pd.Timestamp) -> None:
-    ax.axvline(time, color=INK, ls=":", lw=1)
-    ax.annotate(
-        f"deploy {style.literal(version, 12)}",
-        xy=(time, 0),
-        xycoords=("data", "axes fraction"),
-        xytext=(-2, 3),
-        textcoords="offset points",
-        rotation=90,
-        ha="right",
-        size=8,
-    )
 
 
 def limits(advice: Timeouts, title: str, ax: Axes | None) -> Axes:

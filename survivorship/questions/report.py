@@ -16,12 +16,13 @@ from ..estimation.life_table import SUCCEEDED
 from ..progress import progress
 from ..result import INTERNAL, Result, jsonable
 from ..runs import OPEN, Runs
-from .asking import answer_each, cohort_of, footer_of, groups_of
+from .asking import By, answer_each, cohort_of, footer_of, groups_of
 from .backtest import Backtest, backtest_of
 from .compare import comparison_of, newest_version
 from .completion import CompletionTimes, times_of
 from .failures import Failures, failures_of
 from .forecast import forecast_of, outlook_of, parse_horizon
+from .hotspots import Hotspots, hotspots_of
 from .open_runs import open_runs_of
 from .rate import SuccessRate, rate_of
 from .retries import Retries, retries_of
@@ -37,7 +38,7 @@ EXAMPLES = 10
 
 def report(
     runs: Runs,
-    by: str | None = None,
+    by: By | None = None,
     *,
     launched: int | None = None,
     target: float | None = None,
@@ -50,8 +51,8 @@ def report(
     ----------
     runs : Runs
         From `read_runs`.
-    by : str, optional
-        A column. Adds the rate of each of its labels, and compares them.
+    by : str or list of str, optional
+        Columns. Adds the rate of each of their labels, ranks the labels and compares them.
     launched : int, optional
         As for `success_rate`.
     target : float, optional
@@ -212,7 +213,7 @@ def _span(cohort: Cohort) -> tuple[pd.Timestamp | None, pd.Timestamp | None]:
     return first.tz_convert(zone), starts.max().tz_convert(zone)
 
 
-def _about_groups(cohort: Cohort, by: str, brief: bool) -> dict[str, Result]:
+def _about_groups(cohort: Cohort, by: By, brief: bool) -> dict[str, Result]:
     groups = groups_of(cohort, by)
     answers: dict[str, Result] = {"by": answer_each(cohort, by, groups, rate_of)}
     if len(groups) > 1 and not brief:
@@ -237,6 +238,7 @@ def _about_history(
         "newest_version": newest_version(cohort),
         "recent": rate.recent,
         "trend": _trend(cohort, target),
+        "hotspots": _hotspots(cohort),
         "failures": _failures(cohort),
         "timeouts": _timeouts(cohort),
     }
@@ -256,6 +258,11 @@ def _trend(cohort: Cohort, target: float | None) -> Trend | None:
     if np.isnan(trend.latest) or (len(trend.periods) == 1 and target is None):
         return None
     return trend
+
+
+def _hotspots(cohort: Cohort) -> Hotspots | None:
+    found = hotspots_of(cohort)
+    return found if found.columns else None
 
 
 def _failures(cohort: Cohort) -> Failures | None:

@@ -32,12 +32,15 @@ def appendix_of(report: Report) -> list[Section]:
 
 def _examples(report: Report) -> Iterator[Block]:
     for name, runs in report.examples.items():
-        yield Table(_EXAMPLES[name], text.formatted(runs, {"duration": text.duration}))
+        yield Table(text.formatted(runs, {"duration": text.duration}), _EXAMPLES[name])
 
 
 def _ways_of_counting(report: Report) -> Iterator[Block]:
     yield "These rates differ only in which runs they count. The report uses the estimate."
-    yield Table("", view_of(report.rate).cells())
+    cells = view_of(report.rate).cells()
+    if report.rate.too_early:
+        cells.loc[cells["rate"] == "estimate", "value"] = "too early"
+    yield Table(cells)
 
 
 def _age_gate(found: Result | None) -> Iterator[Block]:
@@ -55,4 +58,4 @@ def _backtest(found: Result | None) -> Iterator[Block]:
     if found is not None:
         yield " ".join(found.sentences())
         yield Chart(found.plot)
-        yield Table("Each method's miss, in points", view_of(found).cells())
+        yield Table(view_of(found).cells(), "Each method's miss, in points")

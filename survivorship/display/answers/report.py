@@ -43,7 +43,7 @@ class ReportView(View[Report]):
     def all_clear(self) -> str:
         """What may be said of regressions when there is no alarm."""
         if self._was_checked():
-            return "No drop was found that is beyond luck, large enough to matter and still holds."
+            return "No drop was found that still holds and is too large to be luck."
         return "There are too few runs with start times to look for a drop."
 
     def actions(self) -> list[Action]:
@@ -88,12 +88,13 @@ class ReportView(View[Report]):
         notes = [*report.notes, SuccessRateView(report.rate)._advice_on_aborts()]
         if on_page:
             notes += _ASSUMED
+        verdict = "Wait for more runs to end." if report.rate.too_early else "Nothing stands out."
         return Outline(
             title=f"Success report for {report.source}" if report.source else "Success report",
             read=self._read(),
             rate=self._rate(),
             actions=things_to_do,
-            no_actions=f"Nothing stands out. {self.all_clear()}",
+            no_actions=f"{verdict} {self.all_clear()}",
             sections=Sections(report, things_to_do, on_page).all(),
             notes=list(filter(None, notes)),
         )
@@ -153,7 +154,8 @@ class ReportView(View[Report]):
         alarms = actions.alarms_of(self.result)
         if alarms:
             drop = f"{text.points(alarms[0].difference)} points"
-            cards.append(Card("Alarm: it got worse", drop, alarms[0].where, is_alarm=True))
+            since = self.say("since {at:day}", at=alarms[0].at) or "in the latest runs"
+            cards.append(Card("Alarm: it got worse", drop, since, is_alarm=True))
         elif self._was_checked():
             cards.append(Card("Did it get worse?", "No alarm", "no lasting drop was found"))
 

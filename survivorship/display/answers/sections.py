@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,8 +11,12 @@ import pandas as pd
 from ...questions.compare import Comparison
 from ...questions.completion import CompletionTimes
 from ...questions.failures import Failures
+from ...questions.forecast import Forecast
+from ...questions.hotspots import Hotspots
 from ...questions.open_runs import OpenRuns
+from ...questions.rate import SuccessRate
 from ...questions.report import Report
+from ...questions.timeouts import Timeouts
 from ...questions.trend import Trend
 from ...result import Grouped, Result
 from .. import text
@@ -19,12 +24,14 @@ from ..outline import Action, Block, Chart, Section, Table, sections_of
 from ..view import SHOWN_ROWS
 from . import view_of
 from .actions import alarms_of
+from .grouped import GroupedView
+from .hotspots import HotspotsView
 
-#: The most rows of a table in the text, which should fill about a screen and a half.
-TEXT_ROWS = 5
-#: The most open runs that the page lists.
-_OPEN_ROWS = 10
-_INTERVAL = "95% interval"
+#: The most rows of each table in the text, which should fill about a screen and a half.
+TEXT_GROUPS = 8
+TEXT_HOTSPOTS = 3
+TEXT_CAUSES = 5
+_PAGE_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -48,63 +55,93 @@ class Sections:
         candidates["Runs that are still open"] = self._open_runs()
         return sections_of(candidates)
 
-    @property
-    def _rows(self) -> int:
-        return SHOWN_ROWS if self.on_page else TEXT_ROWS
-
     def _is_an_action(self, kind: str) -> bool:
         return any(action.kind == kind for action in self.actions)
 
-    def _charts(self, answer: Result) -> list[Block]:
+    def _chart(self, answer: Result) -> list[Block]:
         return [Chart(answer.plot)] if self.on_page else []
 
-    def _groups(self, groups: Grouped) -> Iterator[Block]:
-        table = groups.to_frame().head(self._rows)
-        cells = pd.DataFrame(
-            {
-                "label": text.labels(table.iloc[:, 0]),
-                "runs": table["runs"].map(text.number),
-                "succeed": table["estimate"]
-                .map(text.percent)
-                .mask(table["too_early"], "too early"),
-                _INTERVAL: _ranges(table, text.percent),
-            }
-        )
-        yield from self._charts(groups)
-        yield Table(_cut("", len(cells), len(groups)), cells)
+    def _words(self, answer: Result, is_an_action: bool) -> list[Block]:
+        """An answer's sentences. The text does not repeat a finding that is a thing to do."""
+        words = view_of(answer).words()
+        if is_an_action and not self.on_page:
+            return list(words.details)
+        return [words.finding, *words.details]
+
+    def _groups(self, groups: Grouped[SuccessRate]) -> Iterator[Block]:
+        view = GroupedView(groups)
+        labels = view.ranked()[: SHOWN_ROWS if self.on_page else TEXT_GROUPS]
+        rows = []
+        for name, label in zip(text.labels(labels), labels, strict=True):
+            rate = groups[label]
+            estimate = "too early" if rate.too_early else text.percent(rate.estimate)
+            interval = view_of(rate).say("{low:percent} to {high:percent}") or text.MISSING
+            rows.append((name, f"{rate.runs:,}", estimate, interval))
+        columns = [text.label(groups.by), "runs", "succeed", "95% interval"]
+        yield view.cut(len(labels))
+        if self.on_page and not self.report.rate.too_early:
+            yield Chart(groups.plot)
+        yield Table(pd.DataFrame(rows, columns=columns))
 
     def _over_time(self) -> Iterator[Block]:
         answers = self.report.answers
-        trend = answers.get("trend")
-        if isinstance(trend, Trend) and not self.report.rate.too_early:
-            yield from trend.sentences()
-            yield from self._charts(trend)
-
         raised = [alarm.check for alarm in alarms_of(self.report)]
-        version = answers.get("newest_version")
-        if isinstance(version, Comparison):
-            if "newest_version" not in raised or self.on_page:
-                yield _finding(version)
-            yield from self._charts(version)
+        trend = answers.get("trend")
+        if isinstance(trend, Trend):
+            yield from self._words(trend, is_an_action="trend" in raised)
+            if self.on_page and not trend.too_early:
+                yield Chart(trend.plot)
+                yield _periods(trend)
 
-        # Nobody asked about the latest runs, so they are mentioned only if they differ.
+        version = answers.get("newest_version")
+        if version is not None and (self.on_page or "newest_version" not in raised):
+            yield _finding(version)
+            yield from self._chart(version)
+
+        # Nobody asked about the latest runs, so they are mentioned only if they alone differ.
         recent = answers.get("recent")
-        if isinstance(recent, Comparison) and recent.verdict in ("worse", "better"):
-            if not raised or self.on_page:
-                yield _finding(recent)
-            yield from self._charts(recent)
+        differs = isinstance(recent, Comparison) and recent.verdict in ("worse", "better")
+        if recent is not None and differs and (not raised or (self.on_page and "recent" in raised)):
+            yield _finding(recent)
+            yield from self._chart(recent)
 
     def _losses(self) -> Iterator[Block]:
-        failures = self.report.answers.get("failures")
+        answers = self.report.answers
+        hotspots = answers.get("hotspots")
+        if isinstance(hotspots, Hotspots):
+            yield from self._hotspots(hotspots)
+        failures = answers.get("failures")
         if isinstance(failures, Failures):
             yield self._causes(failures)
-            yield from failures.sentences()[1:]
-        if retries := self.report.answers.get("retries"):
-            yield from retries.sentences()
+            yield from view_of(failures).words().details
+        if "retries" in answers:
+            yield " ".join(answers["retries"].sentences())
+
+    def _hotspots(self, found: Hotspots) -> Iterator[Block]:
+        if found.findings.empty:
+            yield _finding(found)
+            return
+        if len(found.findings) == 1 and self._is_an_action("hotspot"):
+            return
+        shown = found.findings.head(_PAGE_ROWS if self.on_page else TEXT_HOTSPOTS)
+        view = HotspotsView(found)
+        cells = pd.DataFrame(
+            {
+                "label": [view.name(row) for _, row in shown.iterrows()],
+                "runs": shown["runs"].map(text.number),
+                "succeed": shown["rate"].map(text.percent),
+                "expected": shown["expected"].map(text.percent),
+                "extra lost": shown["excess"].map("about {:,.0f}".format),
+            }
+        )
+        if self.on_page:
+            cells["example"] = [", ".join(text.labels(ids[:1])) for ids in shown["examples"]]
+        caption = "Labels that go with more lost runs, other things being equal"
+        yield Table(cells, caption + _cut(len(shown), len(found.findings)))
 
     def _causes(self, failures: Failures) -> Table:
         causes = max(failures.classes, failures.end_states, key=len)
-        shown = causes.head(self._rows)
+        shown = causes.head(_PAGE_ROWS if self.on_page else TEXT_CAUSES)
         cells = pd.DataFrame(
             {
                 "cause": text.labels(shown["cause"]),
@@ -115,22 +152,22 @@ class Sections:
         )
         if failures.too_early:
             cells = cells.drop(columns="of all runs")
-        return Table(_cut("", len(cells), len(causes)), cells)
+        return Table(cells, "How they end" + _cut(len(cells), len(causes)))
 
     def _times(self) -> Iterator[Block]:
         times = self.report.answers.get("completion_times")
         if isinstance(times, CompletionTimes):
             yield from times.sentences()
-            yield from self._charts(times)
+            yield from self._chart(times)
 
         timeouts = self.report.answers.get("timeouts")
-        if timeouts is None:
+        if not isinstance(timeouts, Timeouts):
             return
         if self.on_page:
             yield " ".join(timeouts.sentences())
             yield Chart(timeouts.plot)
-            yield Table("", view_of(timeouts).cells())
-        elif not self._is_an_action("timeout"):
+            yield Table(view_of(timeouts).cells(_PAGE_ROWS))
+        elif timeouts.timed_out and not self._is_an_action("timeout"):
             yield _finding(timeouts)
 
     def _open_runs(self) -> Iterator[Block]:
@@ -139,8 +176,13 @@ class Sections:
             return
         if self.on_page or not self._is_an_action("stuck"):
             yield _finding(found)
-        if forecast := self.report.answers.get("forecast"):
-            yield from forecast.sentences()
+
+        # While it is too early to tell, only what comes before a deadline can be foretold.
+        forecast = self.report.answers.get("forecast")
+        if isinstance(forecast, Forecast) and (
+            math.isfinite(forecast.within) or not self.report.rate.too_early
+        ):
+            yield " ".join(forecast.sentences())
         if self.on_page:
             yield Chart(found.plot)
 
@@ -149,11 +191,20 @@ def _finding(answer: Result) -> str:
     return view_of(answer).words().finding
 
 
-def _ranges(table: pd.DataFrame, write: text.Format) -> list[str]:
-    """Each row's interval, from its `low` and `high`."""
-    return [f"{write(low)} to {write(high)}" for low, high in table[["low", "high"]].to_numpy()]
+def _periods(trend: Trend) -> Table:
+    shown = trend.periods.tail(_PAGE_ROWS)
+    cells = pd.DataFrame(
+        {
+            "from": shown["period"].dt.strftime("%Y-%m-%d %H:%M"),
+            "runs": shown["runs"].map(text.number),
+            "succeed": shown["estimate"].map(text.percent).mask(shown["too_early"], "too early"),
+            "dashboard": shown["naive"].map(text.percent),
+        }
+    )
+    caption = f"Periods of {text.duration(trend.period)}, up to {text.minute(shown['until'].max())}"
+    return Table(cells, caption + _cut(len(shown), len(trend.periods), "latest"))
 
 
-def _cut(caption: str, shown: int, total: int) -> str:
-    """A table's caption, which says so if the table has only the first of its rows."""
-    return caption if shown == total else f"The first {shown:,} of {total:,}"
+def _cut(shown: int, total: int, which: str = "largest") -> str:
+    """What a caption adds if its table has only some of the rows."""
+    return "" if shown == total else f" (the {which} {shown:,} of {total:,})"
