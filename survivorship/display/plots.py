@@ -15,7 +15,6 @@ from .style import ACCENT, COLOURS, INK, OTHER, OURS
 
 if TYPE_CHECKING:
     from ..questions.compare import Comparison
-    from ..questions.failures import Failures
     from ..questions.forecast import Forecast
     from ..questions.open_runs import OpenRuns
     from ..questions.rate import SuccessRate
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 
 # The most of each thing that a figure has room for.
 MAX_ROWS = 20
-MAX_CAUSES = 12
 MAX_DOTS = 250
 #: A row's label stands beside it up to the first of these widths, in inches, and else above it.
 _WIDEST_BESIDE = 1.6
@@ -102,22 +100,6 @@ def _range_title(quantity: str, values: pd.Series, labels: pd.Series, write: tex
     least = f"{write(values.min())} for {lowest}"
     most = f"{write(values.max())} for {highest}"
     return f"{quantity}: from {least} to {most}"
-
-
-def causes(failures: Failures, title: str, ax: Axes | None) -> Axes:
-    """The share of all runs lost to each cause, in the colour of its usual outcome."""
-    shown = failures.classes.head(MAX_CAUSES)
-    ylabel = "Cause" if len(shown) == len(failures.classes) else "The largest causes"
-    ax = rows(ax, shown["cause"], title, "Share of all runs", ylabel)
-    shares = shown["share"].tolist()
-    bars(ax, shares, shares, [COLOURS[outcome] for outcome in shown["outcome"]], text.percent)
-    for outcome, colour in COLOURS.items():
-        if outcome in set(shown["outcome"]):
-            ax.plot([], [], "s", color=colour, label=text.spaced(outcome))
-    ax.margins(x=0.14)
-    style.percent_axis(ax.xaxis)
-    style.legend(ax, columns=4)
-    return ax
 
 
 def differences(comparison: Comparison, title: str, ax: Axes | None) -> Axes:

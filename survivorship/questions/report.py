@@ -16,7 +16,7 @@ from ..estimation.life_table import SUCCEEDED
 from ..progress import progress
 from ..result import INTERNAL, Result, jsonable
 from ..runs import OPEN, Runs
-from .asking import By, answer_each, cohort_of, footer_of, groups_of
+from .asking import By, answer_each, cohort_of, footer_of, groups_of, name_of
 from .backtest import Backtest, backtest_of
 from .compare import comparison_of, newest_version
 from .completion import CompletionTimes, times_of
@@ -217,7 +217,7 @@ def _about_groups(cohort: Cohort, by: By, brief: bool) -> dict[str, Result]:
     groups = groups_of(cohort, by)
     answers: dict[str, Result] = {"by": answer_each(cohort, by, groups, rate_of)}
     if len(groups) > 1 and not brief:
-        answers["compare"] = comparison_of(cohort, by, groups)
+        answers["compare"] = comparison_of(cohort, name_of(by), groups)
     return answers
 
 
@@ -255,9 +255,8 @@ def _completion_times(cohort: Cohort) -> CompletionTimes | None:
 
 def _trend(cohort: Cohort, target: float | None) -> Trend | None:
     trend = trend_of(cohort, target=target)
-    if np.isnan(trend.latest) or (len(trend.periods) == 1 and target is None):
-        return None
-    return trend
+    has_history = len(trend.periods) > 1 or not trend.changes.empty
+    return trend if not np.isnan(trend.latest) and (has_history or target is not None) else None
 
 
 def _hotspots(cohort: Cohort) -> Hotspots | None:
@@ -303,8 +302,9 @@ def _examples(cohort: Cohort) -> dict[str, pd.DataFrame]:
 
 
 def _top_runs(cohort: Cohort, among: np.ndarray, rank: np.ndarray) -> pd.DataFrame:
-    """The chosen rows that rank highest, with the columns that help to find them."""
-    candidates = np.flatnonzero(among & ~np.isnan(rank))
+    """The chosen rows that have an id and rank highest, with columns that help to find them."""
+    has_id = ~np.asarray(cohort.column("run_id").isna())
+    candidates = np.flatnonzero(among & has_id & ~np.isnan(rank))
     rows = candidates[pd.Series(rank[candidates]).nlargest(EXAMPLES).index]
     table = pd.DataFrame({"run_id": cohort.ids(rows)})
     for name in ("status", "duration", "workflow", "version"):

@@ -24,7 +24,7 @@ def month(*, drop=0.0, bad_runner=0.0, stuck=0, timeout=np.inf):
     chance = drop * (export.started_at > DROP) + bad_runner * (export.runner == "c")
     fails = (rng.random(len(export)) < chance) & (export.status == "succeeded")
     export.loc[fails, "status"] = "failed"
-    hung = rng.choice(5000, stuck, replace=False)
+    hung = rng.choice(5950, stuck, replace=False)
     export.loc[hung, ["status", "ended_at"]] = ["running", pd.NaT]
     return sv.read_runs(export, keep=["runner"])
 

@@ -123,7 +123,7 @@ def _hotspot(found: object, alarms: list[Alarm]) -> Action | None:
         if (row["column"], row["label"]) not in blamed_already:
             what = f"Look into the runs with {view.name(row)}."
             evidence = (
-                f"Of these {text.counted(row['runs'], 'run')}, {text.percent(row['rate'])} succeed, "
+                f"Of these {row['runs']:,} runs, {text.percent(row['rate'])} succeed, "
                 f"against {text.percent(row['expected'])} of others like them. "
                 f"The label goes chiefly with more {text.spaced(row['outcome'])} runs."
             )
@@ -134,8 +134,9 @@ def _hotspot(found: object, alarms: list[Alarm]) -> Action | None:
 def _timeout(found: object) -> Action | None:
     if not isinstance(found, Timeouts) or found.advice["at_stake"].iloc[0] < 1:
         return None
-    (words,) = TimeoutsView(found).advice(1)
-    evidence = _said(words.finding, *words.details)
+    view = TimeoutsView(found)
+    (words,) = view.advice(1)
+    evidence = _said(*view.reasons(1), *words.details)
     return Action("timeout", found.advice["at_stake"].iloc[0], f"{words.title}.", evidence)
 
 

@@ -24,6 +24,7 @@ def appendix_of(report: Report) -> list[Section]:
         {
             "Runs to look at": _examples(report),
             "Every way of counting": _ways_of_counting(report),
+            "How long each kind of run takes": _quantiles(report.answers.get("completion_times")),
             f"The rule of {AGE_GATE} times the mean": _age_gate(report.answers.get("open_runs")),
             "How the methods did on this history": _backtest(report.answers.get("backtest")),
         }
@@ -41,6 +42,12 @@ def _ways_of_counting(report: Report) -> Iterator[Block]:
     if report.rate.too_early:
         cells.loc[cells["rate"] == "estimate", "value"] = "too early"
     yield Table(cells)
+
+
+def _quantiles(found: Result | None) -> Iterator[Block]:
+    if found is not None:
+        yield "The p95 is the time within which 95% of them end. Low to high is its 95% interval."
+        yield Table(view_of(found).cells())
 
 
 def _age_gate(found: Result | None) -> Iterator[Block]:

@@ -61,13 +61,6 @@ class Sections:
     def _chart(self, answer: Result) -> list[Block]:
         return [Chart(answer.plot)] if self.on_page else []
 
-    def _words(self, answer: Result, is_an_action: bool) -> list[Block]:
-        """An answer's sentences. The text does not repeat a finding that is a thing to do."""
-        words = view_of(answer).words()
-        if is_an_action and not self.on_page:
-            return list(words.details)
-        return [words.finding, *words.details]
-
     def _groups(self, groups: Grouped[SuccessRate]) -> Iterator[Block]:
         view = GroupedView(groups)
         labels = view.ranked()[: SHOWN_ROWS if self.on_page else TEXT_GROUPS]
@@ -88,7 +81,11 @@ class Sections:
         raised = [alarm.check for alarm in alarms_of(self.report)]
         trend = answers.get("trend")
         if isinstance(trend, Trend):
-            yield from self._words(trend, is_an_action="trend" in raised)
+            words = view_of(trend).words()
+            is_said = "trend" in raised and not self.on_page
+            if not is_said and not trend.too_early:
+                yield words.finding
+            yield from words.details
             if self.on_page and not trend.too_early:
                 yield Chart(trend.plot)
                 yield _periods(trend)
@@ -140,25 +137,24 @@ class Sections:
         yield Table(cells, caption + _cut(len(shown), len(found.findings)))
 
     def _causes(self, failures: Failures) -> Table:
-        causes = max(failures.classes, failures.end_states, key=len)
-        shown = causes.head(_PAGE_ROWS if self.on_page else TEXT_CAUSES)
-        cells = pd.DataFrame(
-            {
-                "cause": text.labels(shown["cause"]),
-                "runs": shown["runs"].map(text.number),
-                "of all runs": shown["share"].map(text.percent),
-                "examples": [", ".join(text.labels(ids[:1])) for ids in shown["examples"]],
-            }
+        rows = _PAGE_ROWS if self.on_page else TEXT_CAUSES
+        columns = (
+            ["cause", "runs", "share", "examples"] if self.on_page else ["cause", "runs", "share"]
         )
-        if failures.too_early:
-            cells = cells.drop(columns="of all runs")
-        return Table(cells, "How they end" + _cut(len(cells), len(causes)))
+        cells = view_of(failures).cells(rows + 1).filter(columns)
+        cells = cells.rename(columns={"share": "of all runs"})
+
+        # What open runs are expected to lose is a share, and has no count.
+        cells["runs"] = cells["runs"].mask(cells["runs"] == text.MISSING, "")
+        cut = _cut(rows, len(failures.classes)) if len(cells) > rows else ""
+        return Table(cells.head(rows), f"Causes{cut}")
 
     def _times(self) -> Iterator[Block]:
         times = self.report.answers.get("completion_times")
         if isinstance(times, CompletionTimes):
             yield from times.sentences()
-            yield from self._chart(times)
+            if self.on_page and not math.isnan(times.median):
+                yield Chart(times.plot)
 
         timeouts = self.report.answers.get("timeouts")
         if not isinstance(timeouts, Timeouts):
@@ -176,15 +172,27 @@ class Sections:
             return
         if self.on_page or not self._is_an_action("stuck"):
             yield _finding(found)
+        if found.queued:
+            are = f"{text.counted(found.queued, 'run')} {text.is_or_are(found.queued)}"
+            waited = view_of(found).say(", for up to {longest_wait:duration} so far")
+            yield f"{are} queued{waited}."
 
-        # While it is too early to tell, only what comes before a deadline can be foretold.
         forecast = self.report.answers.get("forecast")
-        if isinstance(forecast, Forecast) and (
-            math.isfinite(forecast.within) or not self.report.rate.too_early
-        ):
-            yield " ".join(forecast.sentences())
+        if isinstance(forecast, Forecast):
+            has_deadline = math.isfinite(forecast.within)
+            says_something = found.stuck < found.open and not self.report.rate.too_early
+            if has_deadline or says_something:
+                yield " ".join(forecast.sentences())
         if self.on_page:
-            yield Chart(found.plot)
+            yield self._worst_open_runs(found)
+
+    def _worst_open_runs(self, found: OpenRuns) -> Table:
+        cells = view_of(found).cells(_PAGE_ROWS).rename(columns={"p success": "chance"})
+        columns = ["run id", "workflow", "age", "waited", "stuck"]
+        if not self.report.rate.too_early:
+            columns.append("chance")
+        caption = "Open runs" + _cut(len(cells), len(found.runs), "worst")
+        return Table(cells.filter(columns), caption)
 
 
 def _finding(answer: Result) -> str:
