@@ -12,5 +12,5 @@ trap 'as_owner pg_ctl -D "$folder/data" -m fast stop >/dev/null; rm -rf "$folder
 as_owner initdb -D "$folder/data" -U tester -A trust >/dev/null
 as_owner pg_ctl -D "$folder/data" -l "$folder/log" -o "-c listen_addresses= -k $folder" -w start >/dev/null
 
-PGHOST=$folder SPARK_LOCAL_IP=127.0.0.1 SURVIVORSHIP_ENGINES="postgres://tester@/postgres spark" \
-  "${PYTEST:-pytest}" -q tests/reading/test_database.py
+PGHOST=$folder SPARK_LOCAL_IP=127.0.0.1 SURVIVORSHIP_ENGINES="${SURVIVORSHIP_ENGINES:-postgres://tester@/postgres spark}" \
+  "${PYTEST:-pytest}" -q tests/reading/test_database.py "$@"

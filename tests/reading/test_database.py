@@ -10,128 +10,261 @@ import ibis
 import numpy as np
 import pandas as pd
 import pytest
-from support.exports import FIXTURES, NOON, export
-from support.scenarios import MIX
+from support import tables
+from support.exports import NOON
 
 import survivorship as sv
-from survivorship.teaching.fleet import simulate
+from survivorship.reading.database import cells, resolution
+from survivorship.reading.systems.generic import OWN_TABLE
 
 NAMES = (f"runs_{number}" for number in itertools.count())
+SEEDS = int(os.environ.get("SURVIVORSHIP_SEEDS", 8))
 
 
-@pytest.fixture(
-    scope="module", params=["duckdb", *os.environ.get("SURVIVORSHIP_ENGINES", "").split()]
-)
+def spark_session(folder):
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.warehouse.dir": str(folder),
+    }
+    return SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+
+
+@pytest.fixture(scope="module", params=os.environ.get("SURVIVORSHIP_ENGINES", "duckdb://").split())
 def upload(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("engine")
     if request.param == "spark":
-        from pyspark.sql import SparkSession
-
-        settings = {
-            "ui.enabled": "false",
-            "driver.bindAddress": "127.0.0.1",
-            "driver.host": "127.0.0.1",
-        }
-        settings |= {
-            "sql.shuffle.partitions": "2",
-            "sql.warehouse.dir": str(tmp_path_factory.mktemp("spark")),
-        }
-        builder = SparkSession.builder.master("local[2]").config(
-            map={f"spark.{k}": v for k, v in settings.items()}
-        )
-        engine = ibis.pyspark.connect(builder.getOrCreate())
+        engine = ibis.pyspark.connect(spark_session(folder))
     else:
-        engine = ibis.duckdb.connect() if request.param == "duckdb" else ibis.connect(request.param)
-    yield lambda frame: engine.create_table(next(NAMES), frame)
+        engine = ibis.connect(request.param)
+
+    def upload(rows):
+        if request.param != "spark":
+            return engine.create_table(next(NAMES), rows)
+        path = folder / f"{next(NAMES)}.parquet"
+        rows.to_parquet(path, coerce_timestamps="us", index=False)
+        # Ibis shows Spark's timestamps with no zone.
+        zoned = dict.fromkeys(rows.select_dtypes("datetimetz"), "timestamp('UTC')")
+        return engine.read_parquet(path).cast(zoned)
+
+    yield upload
     engine.disconnect()
 
 
-def agree(remote, local):
-    assert (remote.counts, remote.as_of) == (local.counts, local.as_of)
-    there, here = sv.success_rate(remote), sv.success_rate(local)
-    for name in ("estimate", "low", "high", "naive", "started"):
-        assert getattr(there, name) == pytest.approx(getattr(here, name), abs=0.002, nan_ok=True)
+@pytest.fixture(autouse=True)
+def as_if_large(monkeypatch):
+    """Count a few thousand runs as coarsely as millions would be."""
+    monkeypatch.setattr(resolution, "LATEST_RUNS", 300)
+    monkeypatch.setattr(resolution, "CELLS", (1, 1))
+    monkeypatch.setattr(resolution, "MOST_CALENDAR_PERIODS", 30)
+    monkeypatch.setattr(resolution, "LARGEST_SHARE", 0.05)
 
 
-@pytest.mark.parametrize("as_of", [None, NOON - pd.Timedelta(hours=2)])
-def test_the_rate_the_times_and_the_groups(upload, as_of):
-    rows = simulate(20_000, 12, MIX, ramp=10, queue=60, deploy=3).export.assign(
-        weight=np.arange(20_000) % 2 + 1
+def read_both(upload, rows, **options):
+    return sv.read_runs(upload(rows), **options), sv.read_runs(rows, **options)
+
+
+def account(runs):
+    return [note for note in runs.notes if " rows in = " in note]
+
+
+def assert_agree(counted, local):
+    assert counted.summarised
+    assert (counted.counts, counted.as_of) == (local.counts, local.as_of)
+    assert account(counted) == account(local)
+    there, here = sv.success_rate(counted), sv.success_rate(local)
+    for name in ("naive", "started", "best_case"):
+        assert getattr(there, name) == pytest.approx(getattr(here, name), nan_ok=True)
+    assert there.estimate == pytest.approx(here.estimate, abs=0.002, nan_ok=True)
+    # An end record's duration yields to the times once the engine has given it a start.
+    assert total_seconds(counted) == pytest.approx(total_seconds(local), rel=0.001)
+
+
+def total_seconds(runs):
+    return (runs.table["duration"] * runs.table.get("count", 1)).sum()
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_messy_tables(upload, seed):
+    options = [{}, {"as_of": NOON - pd.Timedelta(3, unit="h")}, {"since": "15h"}][seed % 3]
+    counted, local = read_both(upload, tables.messy(6000, seed), **options)
+    assert_agree(counted, local)
+
+    there, here = sv.success_rate(counted), sv.success_rate(local)
+    assert (there.low, there.high) == pytest.approx((here.low, here.high), abs=0.015)
+    for share in (0.5, 0.9):
+        # With two workflows a quantile may lie in the gap between them, so shares are compared.
+        time = sv.completion_times(counted).quantile(share)
+        below, above = (sv.completion_times(local).quantile(share + gap) for gap in (-0.015, 0.015))
+        assert below <= time <= above
+    assert sv.open_runs(counted).stuck == sv.open_runs(local).stuck
+
+
+@pytest.mark.parametrize("mess", [*tables.MESSES, tables.no_ids], ids=lambda mess: mess.__name__)
+def test_each_mess_alone(upload, mess):
+    rows = mess(tables.tidy(3000), np.random.default_rng(0))
+    assert_agree(*read_both(upload, tables.in_order(rows)))
+
+
+def test_start_and_end_records_are_merged_by_the_engine(upload, monkeypatch):
+    rows = tables.start_and_end_records(tables.tidy(6000), np.random.default_rng(0))
+    monkeypatch.setattr(cells, "MAX_ROWS", 3000)
+    assert len(sv.read_runs(upload(rows))) == 6000
+
+
+@pytest.mark.parametrize("name", ["run_id", "job_id"])
+def test_the_id_of_a_parent(upload, name):
+    rows = tables.tidy(3000).drop(columns=["run_id", "workflow"])
+    rows[name] = rows.index // 4
+    twins = rows[::10]
+    rows = pd.concat([rows.assign(shard=1), twins.assign(shard=2), twins[::2].assign(shard=2)])
+    counted, local = read_both(upload, tables.in_order(rows))
+    assert_agree(counted, local)
+    assert len(counted) == 3300
+
+
+def test_dates_with_a_runtime(upload):
+    rows = tables.tidy(3000, hours=24 * 300)
+    rows["runtime"] = (rows.ended_at - rows.started_at).dt.total_seconds()
+    for name in ("started_at", "ended_at"):
+        rows[name] = rows[name].dt.date.where(rows[name].notna(), None)
+    counted, local = read_both(upload, rows[["status", "started_at", "ended_at", "runtime"]])
+    assert_agree(counted, local)
+    median = sv.completion_times(local).median
+    assert sv.completion_times(counted).median == pytest.approx(median, rel=0.03)
+    assert median > 60
+
+
+@pytest.mark.parametrize("per_second", [1, 1000, 10**9])
+def test_epoch_times(upload, per_second):
+    rows = tables.tidy(2000)[["status", "started_at", "ended_at"]]
+    for name in ("started_at", "ended_at"):
+        seconds = (rows[name] - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+        rows[name] = seconds.fillna(0).astype("int64") * per_second
+    assert_agree(*read_both(upload, rows))
+
+
+@pytest.mark.parametrize("columns", [["status"], ["run_id", "status"], ["status", "started_at"]])
+def test_few_columns(upload, columns):
+    rows = tables.tidy(2000)[columns]
+    assert_agree(*read_both(upload, pd.concat([rows, rows[:100]])))
+
+
+def test_a_launched_batch_is_counted(upload):
+    rows = tables.tidy(3000, hours=0.001).drop(columns="exported_at")
+    rows["started_at"] = rows["created_at"] = NOON
+    rows["ended_at"] = NOON + pd.to_timedelta(np.arange(3000) // 400 + 1, unit="min")
+    rows = rows.assign(status="succeeded").astype(
+        dict.fromkeys(tables.TIMES, "datetime64[us, UTC]")
     )
-    remote, local = sv.read_runs(upload(rows), as_of), sv.read_runs(rows, as_of)
-    agree(remote, local)
-    assert len(remote.table) < 0.4 * len(local.table)
-    for q in (0.5, 0.9):
-        assert sv.completion_times(remote).quantile(q) == pytest.approx(
-            sv.completion_times(local).quantile(q), rel=0.006
-        )
-    groups = sv.success_rate(remote, by="workflow")
-    for label, rate in sv.success_rate(local, by="workflow").items():
-        assert groups[label].estimate == pytest.approx(rate.estimate, abs=0.002)
+    counted, local = read_both(upload, rows)
+    assert_agree(counted, local)
+    assert len(counted.table) < 300
+
+
+def test_settings_apply(upload):
+    rows = tables.tidy(3000).assign(timeout=300, queue=lambda rows: rows.index % 3, length="x")
+    options = {
+        "statuses": {"aborted": "withdrawn"},
+        "units": {"timeout": "min"},
+        "keep": ["queue", "length"],
+        "keep_rates": {"succeeded": 0.5},
+        "timezone": "Asia/Kolkata",
+    }
+    counted, local = read_both(upload, rows, **options)
+    assert_agree(counted, local)
+    assert set(counted.table.timeout) == {18_000}
+    pd.testing.assert_frame_equal(counted.schema, local.schema)
+    for label, rate in sv.success_rate(local, by="queue").items():
+        assert sv.success_rate(counted, by="queue")[label].counts == rate.counts
+
+
+def test_a_saved_table_of_ours(upload):
+    local = sv.read_runs(tables.tidy(3000, queue=60))
+    saved = local.table.astype(dict.fromkeys(local.table.select_dtypes("category"), object))
+    counted = sv.read_runs(upload(saved))
+    assert_agree(counted, local)
+    assert any(OWN_TABLE.name in why for why in counted.schema["why"])
+
+
+def test_airflows_own_table(upload):
+    theirs = {"workflow": "dag_id", "status": "state", "started_at": "start_date"}
+    rows = tables.tidy(3000).rename(columns=theirs | {"ended_at": "end_date"})
+    rows["run_id"] = "scheduled_" + rows.groupby("dag_id").cumcount().astype(str)
+    counted, local = read_both(upload, rows)
+    assert_agree(counted, local)
+    assert "Recognised as an export from Airflow." in counted.notes
+
+
+def test_zoned_nanoseconds_and_structs_in_parquet(tmp_path):
+    rows = tables.tidy(2000).drop(columns="exported_at")
+    for name in rows.columns.intersection(tables.TIMES):
+        rows[name] = rows[name].dt.as_unit("ns") + pd.Timedelta(789, unit="ns")
+    rows["state"] = [{"name": word} for word in rows.pop("status")]
+    rows.to_parquet(tmp_path / "runs.parquet")
+    table = ibis.duckdb.connect().read_parquet(tmp_path / "runs.parquet")
+    assert_agree(sv.read_runs(table), sv.read_runs(tmp_path / "runs.parquet"))
+    assert sv.read_runs(table.limit(50)).counts == sv.read_runs(rows[:50]).counts
+
+
+def test_a_small_table_is_read_whole(upload):
+    rows = tables.tidy(200).astype({"started_at": str, "ended_at": str})
+    whole, local = read_both(upload, rows)
+    assert not whole.summarised
+    assert sv.report(whole).to_dict()["success_rate"] == sv.report(local).to_dict()["success_rate"]
+
+
+def test_words_and_names_stay_text(upload):
+    word = "o'k\\\"; drop table runs --"
+    rows = pd.DataFrame({"State": [word, "failed"] * 500, "it's; ms": [1000, 2000] * 500})
+    table = upload(rows)
+    with pytest.raises(sv.InputError, match=r"the database table.*unknown status"):
+        sv.read_runs(table)
+    runs = sv.read_runs(table, statuses={word: "succeeded"}, columns={"duration": "it's; ms"})
+    assert sv.success_rate(runs).estimate == 0.5
+    assert sv.completion_times(runs).median == pytest.approx(1)
+    assert len(runs.table) == 2
+
+
+def blank_late(column):
+    return column.mask(column.index == column.index[-1])
 
 
 @pytest.mark.parametrize(
-    "name",
+    ("changes", "options", "message"),
     [
-        "overlapping-pages",
-        "ends-before-it-starts",
-        "failed-without-a-start",
-        "instant-ends",
-        "epoch-zero-end",
-        "counts-only",
+        ({"count": lambda rows: blank_late(rows.index.to_series() + 1.0)}, {}, "count is blank"),
+        ({"cost": lambda rows: 5500.0 - rows.index}, {}, "'cost' needs a number from 0 up"),
+        ({"ended_at": lambda rows: rows.ended_at.astype(str)}, {}, "'ended_at' is not a timestamp"),
+        ({"ended_at": 20261019}, {"timezone": "UTC"}, "'ended_at' has numbers that are not epoch"),
+        ({"duration": "90s"}, {}, "'duration' is not a number"),
+        (
+            {"ended_at": lambda rows: rows.ended_at.dt.date.where(rows.ended_at.notna(), None)},
+            {"timezone": "Europe/Berlin"},
+            "'ended_at' have no timezone",
+        ),
+        ({"model": lambda rows: rows.index}, {}, "limit of 5,000 rows. Column 'model' has"),
     ],
 )
-def test_unclean_rows(upload, name):
-    rows = pd.read_csv(FIXTURES / "awkward" / f"{name}.csv")
-    for column in rows.columns.intersection(["started_at", "ended_at"]):
-        rows[column] = pd.to_datetime(rows[column]).dt.as_unit("us")
-    agree(sv.read_runs(upload(rows)), sv.read_runs(rows))
+def test_refusals_name_their_cause(upload, monkeypatch, changes, options, message):
+    if "model" in changes:
+        monkeypatch.setattr(cells, "MAX_ROWS", 5000)
+    with pytest.raises(sv.InputError, match=message):
+        sv.read_runs(upload(tables.tidy(6000).assign(**changes)), **options)
 
 
-def test_verdicts_plans_and_blank_ids(upload):
-    rows = export(
-        *[("completed", 60 - i, 1 + i) for i in range(9)],
-        ("running", 2, None),
-        ("queued", -3000, None),
-        ("scheduled", -900, None),
-    )
-    rows = rows.assign(result=["success", "failure", "failure"] * 3 + [""] * 3, run_id="", rows="x")
-    rows = rows.astype(dict.fromkeys(["started_at", "ended_at"], "datetime64[us, UTC]"))
-    agree(sv.read_runs(upload(rows), columns={"words": "rows"}), sv.read_runs(rows))
+def test_a_system_whose_rules_need_every_row(upload):
+    rows = pd.DataFrame({"id": range(500), "flow_id": "a", "state_type": "COMPLETED"})
+    with pytest.raises(sv.InputError, match="Prefect, whose rules need every row"):
+        sv.read_runs(upload(rows))
 
 
-def test_exit_codes_units_withdrawn_runs_and_since(upload):
-    rows = export(*[("done", 60 - i, 1 + i) for i in range(9)], ("cancelled", 20, 3))
-    rows = rows.assign(exit_code=[0, 0, 1] * 3 + [0], run_id=list("aabcdefghi"), timeout=30)
-    rows = rows.astype(dict.fromkeys(["started_at", "ended_at"], "datetime64[us, UTC]"))
-    options = {"statuses": {"cancelled": "withdrawn"}, "units": {"timeout": "min"}}
-    for since in (None, NOON - pd.Timedelta(56, unit="min")):
-        remote = sv.read_runs(upload(rows), since=since, **options)
-        agree(remote, sv.read_runs(rows, since=since, **options))
-    assert set(remote.table.timeout) == {1800}
-
-
-def test_status_words_stay_text(upload):
-    word = "o'k\"; drop table runs --"
-    table = upload(pd.DataFrame({"State": [word, "failed"], "duration_ms": [1000, 2000]}))
-    with pytest.raises(sv.InputError, match="unknown status"):
-        sv.read_runs(table)
-    runs = sv.read_runs(table, statuses={word: "succeeded"})
-    assert sv.success_rate(runs).estimate == 0.5
-    assert sv.completion_times(runs).median == pytest.approx(1, rel=0.005)
-
-
-def test_a_question_that_needs_rows_says_so(upload):
-    runs = sv.read_runs(upload(simulate(200).export))
-    for question in (
-        sv.open_runs,
-        sv.forecast,
-        sv.compare,
-        sv.trend,
-        sv.timeouts,
-        sv.backtest,
-        sv.failures,
-        sv.retries,
-    ):
+def test_what_needs_single_runs_says_so(upload):
+    runs = sv.read_runs(upload(tables.tidy(1000)))
+    for question in (sv.backtest, sv.retries, sv.Runs.plot, lambda runs: runs.since("1h")):
         with pytest.raises(sv.InputError, match="one row a run"):
             question(runs)
-    assert list(sv.report(runs).answers) == ["success_rate", "completion_times"]

@@ -1,0 +1,111 @@
+"""The one query that returns a table's runs, so that all are seen at the same moment."""
+
+from __future__ import annotations
+
+import ibis
+import pyarrow as pa
+from ibis.expr.types import Table, Value
+
+from ...errors import quoted
+from ..layout import TIME_ROLES
+from .layout import Description, refusal
+from .resolution import Resolution
+from .rows import NOTHING, column_of, label_name, labels_of, literal, with_timing
+
+#: So many rows and cells fit in about 4 GB.
+MAX_ROWS = 10_000_000
+#: The times that a cell gives as their mean distance from when its runs began.
+OFFSET_TIMES = tuple(role for role in TIME_ROLES if role != "as_of")
+_MEAN_AMOUNTS = ("duration", "_duration", "cost")
+_DAY = 86_400e6
+
+
+def fetch(rows: Table, description: Description, resolution: Resolution) -> pa.Table:
+    """The cells, and the runs that stay rows, each as a cell of its own with `is_row`."""
+    rows = with_timing(rows, description)
+    returned = _cells(rows, resolution).limit(MAX_ROWS + 1).to_pyarrow()
+    if len(returned) > MAX_ROWS:
+        raise refusal(
+            f"it would return over the limit of {MAX_ROWS:,} rows. {_cause(returned, description)}"
+        )
+    return returned
+
+
+def _cells(rows: Table, resolution: Resolution) -> Table:
+    count = rows["count"] if "count" in rows.columns else ibis.literal(1).cast("float64")
+    # A count that is blank, zero or no whole number is left for a file's rules.
+    is_countable = ((count > 0) & (count == count.floor())).fill_null(False)
+    is_open = ~rows.is_over & ~rows.is_no_run
+    is_row = is_open | rows.is_contested | ~is_countable | resolution.stays_a_row(rows)
+
+    averaged = {role: rows[role] - rows.began for role in OFFSET_TIMES if role in rows.columns}
+    averaged |= {role: rows[role] for role in _MEAN_AMOUNTS if role in rows.columns}
+    periods = resolution.periods(rows)
+    only_keys = {
+        **resolution.bins(rows, sum(periods.values())),
+        **_dates(rows),
+        "signs": _signs(list(averaged.values())),
+        # Of runs that tie for the latest event, the mean must still be the latest.
+        "is_latest": rows.last >= literal(resolution.recent_event),
+        # No two rows draw the same number, so each is a cell of its own.
+        "row": is_row.ifelse(ibis.random(), NOTHING),
+    }
+    keys = {name: rows[name] for name in labels_of(rows)} | periods | only_keys | {"is_row": is_row}
+    for name in ("id", "other_cells"):
+        if name in rows.columns:
+            keys[name] = is_row.ifelse(rows[name], ibis.null(rows[name].type()))
+
+    placed = rows.select(
+        "began",
+        "records",
+        **keys,
+        **averaged,
+        as_of=column_of(rows, "as_of"),
+        runs=count,
+        weight=is_row.ifelse(1.0, count),
+    )
+
+    def mean(name: str) -> Value:
+        return (placed[name] * placed.weight).sum() / placed.weight.sum()
+
+    cells = placed.group_by(list(keys)).aggregate(
+        **{name: mean(name) for name in ("began", *averaged)},
+        first_began=placed.began.min(),
+        last_began=placed.began.max(),
+        as_of=placed.as_of.max(),
+        runs=placed.runs.sum(),
+        records=placed.records.sum(),
+        rows=placed.count(),
+    )
+    return cells.drop(*only_keys)
+
+
+def _signs(values: list[Value]) -> Value:
+    """A code for whether each value is missing, below zero, zero or above it.
+
+    Runs that share it need the same repairs, so their means can be repaired in their place.
+    """
+    digits = [ibis.cases((each < 0, 1), (each == 0, 2), (each > 0, 3), else_=0) for each in values]
+    return sum((digit * 4**place for place, digit in enumerate(digits)), ibis.literal(0, "int32"))
+
+
+def _dates(rows: Table) -> dict[str, Value]:
+    """Each start and end that is a bare date. A mean of several would look like a time of day."""
+    times = {role: rows[role] for role in ("started_at", "ended_at") if role in rows.columns}
+    return {
+        f"date_of_{role}": ((time / _DAY).floor() * _DAY == time).ifelse(time, NOTHING)
+        for role, time in times.items()
+    }
+
+
+def _cause(returned: pa.Table, description: Description) -> str:
+    if 2 * returned["is_row"].to_numpy().sum() > len(returned):
+        return "Most are open runs, or share their id with a row that may be the same run."
+    values = {
+        name: len(returned[label_name(description, name)].unique()) for name in description.labels
+    }
+    widest = max(values, key=lambda name: values[name])
+    return (
+        f"Column {quoted(widest)} has {values[widest]:,} values or more. "
+        f"Ignore it with columns={{{quoted(widest)}: None}}."
+    )
