@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -77,7 +77,7 @@ def completion(times: CompletionTimes, title: str, ax: Axes | None) -> Axes:
     finished = times.finished_only
     if not len(estimated.time):
         return ax
-    drawn = [
+    drawn: list[tuple[Any, dict[str, Any]]] = [
         (estimated, {"label": "counting open runs", "color": OURS, "lw": 2.2}),
         (finished, {"label": "finished runs alone", "color": INK, "ls": "--", "lw": 1}),
     ]
@@ -261,10 +261,11 @@ def tokens(budget: TokenBudget, title: str, ax: Axes | None) -> Axes:
 
 
 def _steps(time: np.ndarray, values: np.ndarray, end: float) -> tuple[np.ndarray, np.ndarray]:
-    """The corners of a step curve from zero up to `end`, thinned both by rank and by time."""
-    points = style.MAX_POINTS // 2
+    """The corners of a step curve from zero up to `end`, thinned by rank, time and log time."""
+    points = style.MAX_POINTS // 3
     by_rank = style.thinned(int(np.searchsorted(time, end, side="right")), points)
-    by_time = np.searchsorted(time, np.linspace(0, end, points), side="right") - 1
+    moments = np.append(np.linspace(0, end, points), end * np.geomspace(1e-6, 1, points))
+    by_time = np.searchsorted(time, moments, side="right") - 1
     kept = np.union1d(by_rank, by_time[by_time >= 0]).astype(int)
 
     x = np.concatenate([[0.0], time[kept], [min(end, time[-1])]])

@@ -170,6 +170,8 @@ def began_before_the_export(cohort: Cohort, jobs: Jobs) -> np.ndarray:
     opening = np.fmin.reduce(start)
     lacks_its_first = jobs.earlier_attempts[jobs.opens_a_job] > 0
     began_before = lacks_its_first & (first_start - opening < longest_span)
+    if began_before.all():
+        began_before[:] = False  # no job shows where the window opens
 
     marked = np.empty(len(start), bool)
     marked[jobs.order] = began_before[jobs.job]

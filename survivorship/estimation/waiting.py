@@ -13,7 +13,7 @@ from .cohort import QUEUED, RUNNING, Cohort
 from .durations import Durations, durations_of
 from .life_table import CENSORED, SUCCEEDED, TIMED_OUT
 from .sample import Sample
-from .shrinkage import nested_groups, own_evidence, shrink
+from .shrinkage import nested_groups, shrink
 
 
 def waits_of(cohort: Cohort) -> Sample | None:
@@ -130,7 +130,8 @@ def mean_residual_life(sample: Sample, limits: np.ndarray | float = np.inf) -> n
     seconds = _from_life_table(sample, limits)
     for group in groups:
         own = _from_life_table(group.sample, limits[group.members])
-        seconds[group.members] = shrink(own, seconds[group.members], own_evidence(group.sample))
+        evidence = group.sample.ended_after(group.sample.ages)
+        seconds[group.members] = shrink(own, seconds[group.members], evidence)
     return np.where(sample.ended_after(sample.ages) > 0, seconds.clip(0), np.nan)
 
 

@@ -20,6 +20,7 @@ from ..estimation.waiting import from_creation, queue_durations, waits_of
 from ..result import INTERNAL, Grouped, Result
 from ..runs import Runs
 from .asking import By, answer, footer_of
+from .tables import table_of
 
 QUANTILES = (0.5, 0.9, 0.95, 0.99)
 #: What a time is counted over: start to end, creation to start, and creation to end.
@@ -277,7 +278,7 @@ def _quantiles(kind: str, named: dict[str, Durations], z: float) -> pd.DataFrame
             low, high = durations.interval(q, z)
             rows.append((name, q, seconds, low, high, durations.finished_only.quantile(q)))
     columns = [kind, "quantile", "seconds", "low", "high", "finished_only"]
-    return pd.DataFrame(rows, columns=columns)
+    return table_of(rows, columns)
 
 
 def _outline(durations: Distribution) -> Distribution:

@@ -26,6 +26,7 @@ from ..estimation.variance import weighted_share
 from ..result import Grouped, Result
 from ..runs import OPEN, OUTCOMES, Runs
 from .asking import By, answer, footer_of
+from .tables import table_of
 
 EXAMPLES = 3
 #: The error classes in which someone said no, so that trying again is itself a fault.
@@ -188,7 +189,7 @@ def _by_cause(cohort: Cohort, losses: Losses, names: np.ndarray) -> pd.DataFrame
         table.insert(place, _still_open(cohort, losses))
 
     columns = ["cause", "outcome", "runs", "share", "low", "high", "examples"]
-    frame = pd.DataFrame(table, columns=columns)
+    frame = table_of(table, columns)
     if losses.still_open != 0:
         frame["runs"] = frame["runs"].astype("Int64")
     return frame
@@ -225,7 +226,7 @@ def _flags(cohort: Cohort) -> pd.DataFrame:
             rate = weighted_share(column.to_numpy(float, na_value=0.0), weight, sample, cohort.z)
             seen = 1.0 if weight.all() else weight.sum() / sample.total_weight
             rows.append((name, *rate, seen))
-    return pd.DataFrame(rows, columns=["column", "rate", "low", "high", "seen"])
+    return table_of(rows, ["column", "rate", "low", "high", "seen"])
 
 
 def _rows_after_denial(cohort: Cohort) -> np.ndarray:

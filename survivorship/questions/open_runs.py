@@ -114,25 +114,28 @@ def open_runs_of(cohort: Cohort) -> OpenRuns:
 
 
 def _worst_first(cohort: Cohort, queue: Queue, past_3x: np.ndarray) -> pd.DataFrame:
-    rows = cohort.open_rows
+    """The followed runs: the stuck, then those with the least chance, then the oldest, by id."""
+    ids = np.array(cohort.ids(cohort.open_rows), object)
+    age = np.asarray(cohort.column("duration", cohort.open_rows))
+    order = np.lexsort([pd.factorize(ids, sort=True)[0], -age, cohort.chances.guess, ~cohort.stuck])
+    order = order[cohort.is_followed[order]]
+    rows = cohort.open_rows[order]
+
     columns = {
-        "run_id": pd.Series(cohort.ids(rows), dtype=object),
-        "age": np.asarray(cohort.column("duration", rows)),
-        "p_success": cohort.chances.guess,
-        "stuck": cohort.stuck,
-        "time_left": time_left(cohort, queue),
+        "run_id": pd.Series(ids[order], dtype=object),
+        "age": age[order],
+        "p_success": cohort.chances.guess[order],
+        "stuck": cohort.stuck[order],
+        "time_left": time_left(cohort, queue)[order],
         "past_3x": past_3x[rows],
         "phase": cohort.column("phase", rows),
     }
     if (cohort.phase == QUEUED).any():
-        columns["waited"] = queue.waited
+        columns["waited"] = queue.waited[order]
     if cohort.has("workflow"):
         columns["workflow"] = cohort.column("workflow", rows)
     if (cohort.sample.count[rows] != 1).any():
         columns["count"] = cohort.sample.count[rows]
     if cohort.has("weight"):
         columns["weight"] = cohort.column("weight", rows)
-
-    ascending = {"stuck": False, "p_success": True, "age": False, "run_id": True}
-    table = pd.DataFrame(columns)[cohort.is_followed]
-    return table.sort_values(list(ascending), ascending=list(ascending.values()), ignore_index=True)
+    return pd.DataFrame(columns)

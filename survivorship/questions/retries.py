@@ -76,37 +76,36 @@ def retries(runs: Runs, by: By | None = None) -> Retries | Grouped[Retries]:
 class Retries(Result):
     """Success per first attempt, per attempt and per job. Open attempts count for their chance.
 
-        Attributes
-        ----------
-        first_attempt, per_attempt, per_job : float
-            The shares that succeed: of first attempts, of all attempts, and of jobs in the end.
-        rescued : float
-            The share that succeeds in the end, of the retried jobs whose first attempt did not.
-        jobs, retried : int
-            How many jobs there are, and how many had a retry.
-        overwritten : int
-            Jobs whose first attempt is not in the export. It is taken not to have succeeded.
-        began_earlier : int
-            Jobs whose first attempt came before the export's window. They are in it only because
-            that attempt failed, so they are left out of all but `per_attempt`.
-        to_come : float
-            The part of `per_job` that is expected from retries that have no row yet.
-        too_early : bool
-            Whether open attempts leave the rates undecided.
-        rates : pandas.DataFrame
-            See `to_frame`.
+    Attributes
+    ----------
+    first_attempt, per_attempt, per_job : float
+        The shares that succeed: of first attempts, of all attempts, and of jobs in the end.
+    rescued : float
+        The share that succeeds in the end, of the retried jobs whose first attempt did not.
+    jobs, retried : int
+        How many jobs there are, and how many had a retry.
+    overwritten : int
+        Jobs whose first attempt is not in the export. It is taken not to have succeeded.
+    began_earlier : int
+        Jobs whose first attempt came before the export's window. They are in it only because
+        that attempt failed, so they are left out of all but `per_attempt`.
+    to_come : float
+        The part of `per_job` that is expected from retries that have no row yet.
+    too_early : bool
+        Whether open attempts leave the rates undecided.
+    rates : pandas.DataFrame
+        See `to_frame`.
 
-        Examples
-        --------
-        >>> import numpy as np
-    import pandas as pd
-        >>> import survivorship as sv
-        >>> attempts = pd.DataFrame(
-        ...     {"job_id": ["a", "a", "b"], "attempt": [1, 2, 1], "status": ["failed", "ok", "ok"]}
-        ... )
-        >>> found = sv.retries(sv.read_runs(attempts))
-        >>> found.first_attempt, found.per_job
-        (0.5, 1.0)
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import survivorship as sv
+    >>> attempts = pd.DataFrame(
+    ...     {"job_id": ["a", "a", "b"], "attempt": [1, 2, 1], "status": ["failed", "ok", "ok"]}
+    ... )
+    >>> found = sv.retries(sv.read_runs(attempts))
+    >>> found.first_attempt, found.per_job
+    (0.5, 1.0)
     """
 
     first_attempt: float

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.exports import NOON, export, runs_of
+from support.exports import NOON, runs_of
+from support.operating import retried_fleet
 
 import survivorship as sv
 
@@ -48,22 +49,6 @@ def test_retries_are_not_guessed():
         *rows, job_id=list("aabc"), attempt=[1, 2, 1, 1], model=["small", "large", "small", "small"]
     )
     assert sv.retries(switched, by="model")["small"].rescued == 1
-
-
-def retried_fleet(seed, jobs, backoff, minutes=240, warm_up=0):
-    """Three attempts of five minutes, each with a 60% chance, so 93.6% of jobs succeed."""
-    rng = np.random.default_rng(seed)
-    job = np.arange(jobs)
-    ago = rng.uniform(0, minutes + warm_up, jobs)
-    attempts = []
-    for attempt in (1, 2, 3):
-        succeeds = rng.random(len(job)) < 0.6
-        status = np.where(ago < 5, "running", np.where(succeeds, "ok", "failed"))
-        rows = zip(status, ago, np.where(ago < 5, np.nan, 5), strict=True)
-        attempts.append(export(*rows, job_id=job, attempt=attempt)[(ago > 0) & (ago < minutes)])
-        job = job[~succeeds]
-        ago = ago[~succeeds] - 5 - backoff * rng.uniform(0.8, 1.2, len(job))
-    return pd.concat(attempts).drop(columns="run_id")
 
 
 @pytest.mark.parametrize("warm_up", [0, 120])
@@ -128,3 +113,8 @@ def test_an_export_of_latest_attempts_keeps_every_job():
     found = sv.retries(runs_of(*rows, job_id=list("abc"), attempt=[2, 1, 3]))
     assert (found.jobs, found.overwritten) == (3, 2)
     assert [found.first_attempt, found.per_job] == pytest.approx([1 / 3, 2 / 3])
+
+
+def test_the_only_job_is_never_left_out():
+    found = sv.retries(runs_of(("failed", 9, 1), ("ok", 7, 1), job_id="a", attempt=[2, 3]))
+    assert (found.jobs, found.per_job, found.began_earlier) == (1, 1, 0)

@@ -9,15 +9,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 from support.exports import HISTORY, runs_of
+from support.operating import under
 
 import survivorship as sv
 from survivorship.teaching.fleet import Workload, simulate
-
-
-def under(limit, needed, **columns):
-    """Runs that succeed if they get the seconds that they need. A hung run needs infinity."""
-    status = np.where(needed > limit, "timeout", "ok")
-    return pd.DataFrame({"status": status, "duration": np.minimum(needed, limit), **columns})
 
 
 def test_a_lower_limit_is_read_from_the_data():
