@@ -2,26 +2,36 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from numbers import Real
+from typing import Any
+
+import pandas as pd
 
 import survivorship as sv
 
 from ..errors import InputError, quoted
 from ..runs import OUTCOMES, Runs
+from .answers import Number, read_number, read_time, read_word
 from .mystery import Mystery
+
+#: A share may be rounded to a whole percentage, and no further.
+_WHOLE_PERCENT = 0.01
 
 
 @dataclass(frozen=True)
 class Exercise:
     """The answer to one exercise, and what to say to each try.
 
+    A number is right if it is right to the digits given, or is within the tolerance. It may be
+    rounded to two digits, and a share to a whole percentage: for 0.625, both 0.62 and "63%" will
+    do, while 0.6 is asked for another digit. The usual mistakes are recognised in the same way.
+
     Attributes
     ----------
-    answer : float or str
-        The right number or word. A word is in lower case, with `_` for a space.
+    answer : float, str or pandas.Timestamp
+        The right number, word or time. A word is in lower case, with `_` for a space. A number
+        from -1 to 1 is a share, which may also be given as a percentage.
     why : str
         What a right answer is told.
     nudge : str
@@ -29,18 +39,18 @@ class Exercise:
     mistakes : mapping
         The usual wrong answers, and what each is told.
     tolerance : float
-        How far off a number may be.
+        How far off a number may be, or a time in seconds.
 
     Examples
     --------
-    >>> Exercise(answer=0.72, why="36 of 50.", nudge="Count every run.").reply(0.9)
-    'Not yet. Count every run.'
+    >>> Exercise(answer=0.72, why="36 of 50.", nudge="Count every run.").reply("72%")
+    'Right. 36 of 50.'
     """
 
-    answer: float | str
+    answer: float | str | pd.Timestamp
     why: str
     nudge: str
-    mistakes: Mapping[float | str, str] = field(default_factory=dict)
+    mistakes: Mapping[Any, str] = field(default_factory=dict)
     tolerance: float = 0.005
 
     def reply(self, given: object) -> str:
@@ -62,33 +72,55 @@ class Exercise:
         """
         if given is ...:
             return "Not answered yet. Replace the three dots and run the cell again."
-        if isinstance(self.answer, str) and not isinstance(given, str):
-            return f"Not yet. Give a word in quotes, not a {type(given).__name__}."
-        if not isinstance(self.answer, str) and not isinstance(given, Real):
-            return f"Not yet. Give one number, not a {type(given).__name__}."
 
-        if self._matches(given, self.answer):
+        meant: Number | str | pd.Timestamp | None
+        if isinstance(self.answer, str):
+            meant = read_word(given)
+            wanted = "a word in quotes"
+        elif isinstance(self.answer, pd.Timestamp):
+            meant = read_time(given)
+            wanted = 'one time, such as "09:30"'
+        else:
+            meant = self._number_meant(given, self.answer)
+            wanted = "one number"
+        if meant is None:
+            return f"Not yet. Give {wanted}."
+
+        if self._matches(meant, self.answer):
             return f"Right. {self.why}"
-        if self._is_right_as_a_percentage(given):
-            return "Nearly. Give a fraction, such as 0.5 for 50%."
         for mistake, advice in self.mistakes.items():
-            if self._matches(given, mistake):
+            if self._matches(meant, mistake):
                 return f"Not yet. {advice}"
+        if isinstance(meant, Number) and _is_right_to_one_digit(meant, float(self.answer)):
+            return "Not yet. That is close, but too round to tell. Give one more digit."
         return f"Not yet. {self.nudge}"
 
-    def _matches(self, given: object, known: float | str) -> bool:
-        if isinstance(known, str):
-            return str(given).strip().lower().replace(" ", "_") == known
-        if not isinstance(given, Real):
-            return False
-        if math.isnan(known):
-            return math.isnan(given)
-        return abs(float(given) - known) <= self.tolerance
+    @staticmethod
+    def _number_meant(given: object, answer: float) -> Number | None:
+        """The number given, with a percentage turned into a fraction even if it has no sign."""
+        number = read_number(given)
+        if number is None:
+            return None
+        fraction = number.over_100()
+        is_share = abs(answer) <= 1
+        reads_as_percentage = abs(number.value) > 1 or fraction.rounds_from(answer)
+        if number.is_percentage or (is_share and reads_as_percentage):
+            return fraction
+        return number
 
-    def _is_right_as_a_percentage(self, given: object) -> bool:
-        if not isinstance(given, int | float) or abs(given) <= 1:
-            return False
-        return self._matches(given / 100, self.answer)
+    def _matches(self, meant: Number | str | pd.Timestamp, known: Any) -> bool:
+        if isinstance(meant, str):
+            return meant == known
+        if not isinstance(meant, Number):
+            return abs(meant.timestamp() - known.timestamp()) <= self.tolerance
+        if abs(meant.value - known) <= self.tolerance:
+            return True
+        coarsest_step = _WHOLE_PERCENT if abs(known) <= 1 else abs(known) / 10
+        return meant.step <= coarsest_step and meant.rounds_from(known)
+
+
+def _is_right_to_one_digit(number: Number, answer: float) -> bool:
+    return number.step <= abs(answer) and number.rounds_from(answer)
 
 
 #: The exercises whose answer is the same for every learner.
@@ -168,12 +200,11 @@ FIXED = {
     ),
     "4.2": Exercise(
         answer=0.025,
-        why=(
-            "A tight limit costs successes, and saves hardly more worker time than a generous one."
-        ),
+        why="So tight a limit loses about as much in successes as it saves in worker time.",
         nudge="Ask timeouts for limits=['5min'], and read successes_lost for index.",
         mistakes={
-            0.901: "That is the worker time saved.",
+            0.493: "That is the row for a limit of 90 seconds.",
+            0.035: "That is the upper end of its interval.",
             0.975: "That is the share of successes kept.",
         },
         tolerance=0.003,
@@ -244,6 +275,36 @@ FIXED = {
             "start": "A run that never left the queue has no start time.",
         },
     ),
+    "9.1": Exercise(
+        answer=0.151,
+        why="Wednesday's runs failed in bunches, so they tell you less than Monday's did.",
+        nudge="Divide the blocks' standard deviation by the root of ten, and multiply by 2.26.",
+        mistakes={
+            0.08: "That is the textbook's figure, which ignores the blocks.",
+            0.211: "That is the standard deviation of one block, and we have the average of ten.",
+            0.067: "Now multiply by 2.26.",
+        },
+    ),
+    "9.2": Exercise(
+        answer="narrower",
+        why="Shuffled, Tuesday looks like Monday. Without start times, nothing shows the outage.",
+        nudge='Answer "wider", "narrower" or "same".',
+        mistakes={
+            "same": "The textbook's interval is. But do the blocks still disagree as much?",
+            "wider": "With the failures spread over all ten, do the blocks disagree more, or less?",
+        },
+    ),
+    "9.3": Exercise(
+        answer=30,
+        why="Nearly all of its losses come with the regions in which it runs.",
+        nudge="Subtract the losses that you would expect from the 580.",
+        mistakes={
+            550: "That is how many you would expect it to lose. How many more did it?",
+            430: "That judges all of its runs by the north, and most are in the south.",
+            130: "That weighs the regions equally, and it has twice the runs in the south.",
+            -30: "Mind the sign: it is the runs lost minus those expected.",
+        },
+    ),
 }
 
 
@@ -292,8 +353,25 @@ def _mystery_rate(case: Mystery) -> Exercise:
     )
 
 
+def _mystery_start(case: Mystery) -> Exercise:
+    if case.began is None:
+        raise InputError("This fault has no date. Make the case with mystery(seed, dated=True).")
+    return Exercise(
+        answer=case.began,
+        why=f"The fault began at {case.began:%H:%M} UTC.",
+        nudge="Look for the moment when the rate fell. It is plainest in the culprit's runs.",
+        mistakes={
+            case.deployed: "That is when v2 went out. Had the rate already fallen by then?",
+        },
+        tolerance=45 * 60,
+    )
+
+
 def _mystery_culprit(case: Mystery) -> Exercise:
     columns = ("workflow", "region", "version")
+    mistakes = dict.fromkeys(columns, "That is a column. Name one of its labels.")
+    if case.began is not None:
+        mistakes["v2"] = "Its runs are all recent, so any recent fault makes it look bad."
     return Exercise(
         answer=case.culprit,
         why="The fault was planted there.",
@@ -301,7 +379,7 @@ def _mystery_culprit(case: Mystery) -> Exercise:
             "Slice by each column, "
             "and look for the label whose interval lies well below the others."
         ),
-        mistakes=dict.fromkeys(columns, "That is a column. Name one of its labels."),
+        mistakes=mistakes,
     )
 
 
@@ -323,6 +401,7 @@ PERSONAL: dict[str, Callable[..., Exercise]] = {
     "rate": _mystery_rate,
     "culprit": _mystery_culprit,
     "fault": _mystery_fault,
+    "when": _mystery_start,
 }
 
 
@@ -334,7 +413,8 @@ def check(name: str, answer: object, about: Runs | Mystery | None = None) -> Non
     name : str
         The exercise, such as `"2.1"`.
     answer : object
-        A number or a word. The blank is `...`.
+        A number, a word or a time. A number may be text, such as `"62.5%"` or `"22,288"`.
+        The blank is `...`.
     about : Runs or Mystery, optional
         The export or mystery that the answer depends on, if it does.
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, quoted
-from .fleet import Fleet, Workload, simulate
+from .fleet import AS_OF, Fleet, Workload, simulate
 
 _MEDIAN_SECONDS = {"billing": 300, "search": 700, "export": 1200}
 _HEALTHY = [
@@ -19,6 +19,9 @@ _REGIONS = ("east", "west", "north")
 _FAULTS = ("failed", "timed_out", "aborted", "open")
 #: The version is listed twice, as it would otherwise seldom be drawn.
 _SUSPECTS = (*_MEDIAN_SECONDS, *_REGIONS, "v2", "v2")
+_HOURS_SINCE_DEPLOY = 4
+#: A dated fault that is not the deploy's begins this many hours ago: well before the deploy.
+_HOURS_SINCE_FAULT = (5.5, 7.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,10 @@ class Mystery:
         The workflow, region or version with the fault.
     fault : str
         The outcome that the fault makes more common.
+    began : pandas.Timestamp or None
+        When the fault began, if it has a date.
+    deployed : pandas.Timestamp
+        When `v2` replaced `v1`.
 
     Examples
     --------
@@ -46,15 +53,20 @@ class Mystery:
     truth: float = field(repr=False)
     culprit: str = field(repr=False)
     fault: str = field(repr=False)
+    began: pd.Timestamp | None = field(repr=False)
+    deployed: pd.Timestamp = field(repr=False)
 
 
-def mystery(seed: int) -> Mystery:
+def mystery(seed: int, *, dated: bool = False) -> Mystery:
     """Simulate twelve ever busier hours, with a fault in one workflow, region or version.
 
     Parameters
     ----------
     seed : int
         From 0 up. It decides the runs, the fault and the culprit.
+    dated : bool
+        Let the fault begin part-way through, at a time that the learner has to find. The export
+        then has twice the runs, since only the later ones show the fault.
 
     Returns
     -------
@@ -72,23 +84,36 @@ def mystery(seed: int) -> Mystery:
     share_affected = rng.uniform(0.15, 0.3)
 
     # One seed gives both fleets the same runs, so each row can be taken from either.
-    healthy = _service(_HEALTHY, seed)
-    broken = _service([_with_fault(each, fault, share_affected) for each in _HEALTHY], seed)
+    runs = 12_000 if dated else 6000
+    healthy = _service(runs, _HEALTHY, seed)
+    broken = _service(runs, [_with_fault(each, fault, share_affected) for each in _HEALTHY], seed)
 
     labels = healthy.export[["workflow", "version"]].copy()
     labels["region"] = rng.choice(_REGIONS, len(labels))
     culprit = str(rng.choice(_SUSPECTS))
-    in_culprit = labels.eq(culprit).any(axis=1)
+    at_fault = labels.eq(culprit).any(axis=1)
 
-    export = pd.concat([healthy.export[~in_culprit], broken.export[in_culprit]]).sort_index()
+    began = None
+    if dated:
+        hours_ago = _HOURS_SINCE_DEPLOY if culprit == "v2" else rng.uniform(*_HOURS_SINCE_FAULT)
+        began = _hours_before_export(hours_ago)
+        at_fault &= healthy.export["started_at"] >= began
+
+    export = pd.concat([healthy.export[~at_fault], broken.export[at_fault]]).sort_index()
     export["region"] = labels["region"]
-    outcome = healthy.fate["outcome"].mask(in_culprit, broken.fate["outcome"])
+    if dated:
+        export = export.drop(columns="timeout")  # a changed limit would give the answers away
+    outcome = healthy.fate["outcome"].mask(at_fault, broken.fate["outcome"])
     truth = float((outcome == "succeeded").mean())
-    return Mystery(export, truth, culprit, fault)
+    return Mystery(export, truth, culprit, fault, began, _hours_before_export(_HOURS_SINCE_DEPLOY))
 
 
-def _service(workloads: list[Workload], seed: int) -> Fleet:
-    return simulate(runs=6000, hours=12, workloads=workloads, ramp=12, deploy=4, seed=seed)
+def _hours_before_export(hours: float) -> pd.Timestamp:
+    return AS_OF - pd.Timedelta(round(60 * hours), unit="min")
+
+
+def _service(runs: int, workloads: list[Workload], seed: int) -> Fleet:
+    return simulate(runs, 12, workloads, ramp=12, deploy=_HOURS_SINCE_DEPLOY, seed=seed)
 
 
 def _with_fault(workload: Workload, fault: str, share: float) -> Workload:
