@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ _LOOKS = {
     "terminal": _Look(OTHER, "-."),
     "started": _Look(OTHER, "-"),
 }
+_WORKFLOW_MARKS = (("o", OURS), ("s", COLOURS["timed_out"]), ("^", ACCENT))
 _SQUARES_PER_COLUMN = 5
 #: A square's side, in a grid of cells whose side is 1.
 _SIDE = 0.84
@@ -229,5 +230,145 @@ def pile_up(needed: pd.Series, cap: int) -> Axes:
     )
     ax.set_xlim(0, _TOKEN_BINS[-1])
     ax.xaxis.set_major_formatter("{x:,.0f}")
+    style.legend(ax)
+    return ax
+
+
+def strips(days: Mapping[str, Sequence[bool]], title: str) -> Axes:
+    """Draw each sequence of runs as a strip, with one stripe a run, in order of start.
+
+    Parameters
+    ----------
+    days : mapping of str to sequence of bool
+        For each strip, whether each of its runs succeeded.
+    title : str
+        The finding.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> len(strips({"Monday": [True, False, True]}, "One run failed").patches)
+    3
+    """
+    ax = style.axes(None, title, "Runs, in order of start", "", height=2.5)
+    for row, succeeded in enumerate(days.values()):
+        colours = [COLOURS["succeeded" if success else "failed"] for success in succeeded]
+        ax.barh(row, 0.8, height=0.7, left=np.arange(len(colours)) + 0.1, color=colours)
+    for outcome in ("succeeded", "failed"):
+        ax.plot([], [], "s", color=COLOURS[outcome], label=outcome)
+    ax.set_yticks(range(len(days)), list(days))
+    ax.invert_yaxis()
+    ax.margins(x=0)
+    style.legend(ax)
+    return ax
+
+
+def intervals(ranges: pd.DataFrame, title: str, truth: float) -> Axes:
+    """Draw one interval for each simulated month, and mark those that miss the truth.
+
+    Parameters
+    ----------
+    ranges : pandas.DataFrame
+        A row for each month, with its `rate` and how much to `give_or_take`.
+    title : str
+        The finding.
+    truth : float
+        The long-run rate, drawn as a line.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ranges = pd.DataFrame({"rate": [0.79, 0.85], "give_or_take": [0.02, 0.02]})
+    >>> ax = intervals(ranges, "One interval misses", truth=0.8)
+    """
+    ax = style.axes(None, title, "Simulated month", "Share of runs that succeed", height=3.4)
+    month = np.arange(1, len(ranges) + 1)
+    holds = ((ranges["rate"] - truth).abs() <= ranges["give_or_take"]).to_numpy()
+    kinds = [(holds, "holds the truth", OURS, "o"), (~holds, "misses it", COLOURS["failed"], "x")]
+    for chosen, label, colour, marker in kinds:
+        rate = ranges["rate"].to_numpy()[chosen]
+        reach = ranges["give_or_take"].to_numpy()[chosen]
+        ax.vlines(month[chosen], rate - reach, rate + reach, color=colour, lw=1.4)
+        ax.plot(month[chosen], rate, marker, color=colour, ms=4, label=label)
+    ax.axhline(truth, color=ACCENT, ls=":", lw=2, label=f"truth: {text.percent(truth)}")
+    ax.set_ylim(truth - 0.2, truth + 0.2)
+    style.percent_axis(ax.yaxis)
+    style.legend(ax)
+    return ax
+
+
+def over_time(
+    values: pd.Series,
+    title: str,
+    ylabel: str,
+    *,
+    band: tuple[float, float] | None = None,
+    percent: bool = False,
+) -> Axes:
+    """Draw a line against the calendar.
+
+    Parameters
+    ----------
+    values : pandas.Series
+        Indexed by times in UTC.
+    title, ylabel : str
+        The finding, and what the values measure.
+    band : tuple of float, optional
+        The range that the textbook allows for luck, to be shaded.
+    percent : bool
+        Whether the values are shares.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> values = pd.Series([0.9, 0.8], pd.date_range("2026-10-01", periods=2, tz="UTC"))
+    >>> ax = over_time(values, "The rate fell", "Share of runs that succeed", percent=True)
+    """
+    ax = style.axes(None, title, "When the runs started (UTC)", ylabel, height=3.4)
+    ax.plot(values.index, values.to_numpy(), color=OURS)
+    style.date_axis(ax, values.index.tz)
+    if percent:
+        style.percent_axis(ax.yaxis)
+    if band is not None:
+        ax.axhspan(*band, color=COLOURS["open"], alpha=0.5, lw=0, label="luck, by the textbook")
+        style.legend(ax)
+    return ax
+
+
+def chances(waiting: pd.DataFrame, title: str) -> Axes:
+    """Draw each open run's chance against its age, with a marker for each workflow.
+
+    Parameters
+    ----------
+    waiting : pandas.DataFrame
+        The `age`, `p_success` and `workflow` of each open run, for up to three workflows.
+    title : str
+        The finding.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> waiting = pd.DataFrame({"age": [60, 900], "p_success": [0.9, 0.1], "workflow": "index"})
+    >>> ax = chances(waiting, "Old runs have little chance")
+    """
+    ax = style.axes(None, title, "Age of the open run (logarithmic)", "Chance of success")
+    workflows = waiting.groupby("workflow", observed=True)
+    for (name, runs), (marker, colour) in zip(workflows, _WORKFLOW_MARKS, strict=False):
+        ax.plot(runs["age"], runs["p_success"], marker, color=colour, alpha=0.7, mew=0, label=name)
+    ax.set(xscale="log", ylim=(-0.04, 1.04))
+    style.duration_axis(ax.xaxis)
+    style.percent_axis(ax.yaxis)
     style.legend(ax)
     return ax

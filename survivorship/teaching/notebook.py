@@ -1,4 +1,4 @@
-"""Figures and sliders in a notebook. Every figure leaves with its alternative text."""
+"""Figures, sliders and errors in a notebook. Every figure leaves with its alternative text."""
 
 from __future__ import annotations
 
@@ -6,11 +6,14 @@ import base64
 import io
 import warnings
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from IPython import get_ipython
 from IPython.display import display
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+
+from ..errors import InputError
 
 Value = TypeVar("Value")
 
@@ -82,6 +85,22 @@ def slider(draw: Callable[[Value], Axes], label: str, options: Mapping[str, Valu
     view = ipywidgets.VBox([control, picture])._repr_mimebundle_()
     view["text/plain"] = f"Run this cell in JupyterLab for a slider: {label.lower()}."
     display(view, raw=True)
+
+
+def shorten_errors() -> None:
+    """Show bad input as its message alone, from now on. Any other error keeps its traceback.
+
+    Examples
+    --------
+    >>> shorten_errors()  # outside a notebook, it does nothing
+    """
+
+    def show_message(shell: Any, *error: object, tb_offset: int | None = None) -> None:
+        shell.showtraceback(error, exception_only=True)
+
+    shell = get_ipython()
+    if shell is not None:
+        shell.set_custom_exc((InputError,), show_message)
 
 
 def _png(ax: Axes) -> bytes:

@@ -58,14 +58,36 @@ def fly(planes: int, survival: Mapping[str, float], seed: int = 0) -> pd.DataFra
     """
     rng = np.random.default_rng(seed)
     shots = rng.uniform(low=(-10, -7), high=(10, 7), size=(_SHOTS_PER_PLANE * planes, 2))
-    part = np.full(len(shots), None)
-    for name, outline in _OUTLINES:
-        part[Path(outline).contains_points(shots)] = name
-
-    table = pd.DataFrame(shots, columns=["x", "y"]).assign(part=part)
+    table = pd.DataFrame(shots, columns=["x", "y"]).assign(part=_parts_at(shots))
     hits = table.dropna().head(planes).reset_index(drop=True)
     hits["returned"] = rng.random(planes) < hits["part"].map(survival)
     return hits
+
+
+def areas() -> dict[str, float]:
+    """Measure each part of the drawing, by counting the points of a fine grid that fall on it.
+
+    Returns
+    -------
+    dict of str to float
+        Each part's share of the plane's area.
+
+    Examples
+    --------
+    >>> round(areas()["engines"], 2)
+    0.2
+    """
+    x, y = np.meshgrid(np.linspace(-10, 10, 400), np.linspace(-7, 7, 280))
+    parts = _parts_at(np.column_stack([x.ravel(), y.ravel()]))
+    return pd.Series(parts).value_counts(normalize=True).to_dict()
+
+
+def _parts_at(points: np.ndarray) -> np.ndarray:
+    """The part of the plane at each point, or None where there is only air."""
+    part = np.full(len(points), None)
+    for name, outline in _OUTLINES:
+        part[Path(outline).contains_points(points)] = name
+    return part
 
 
 def draw(hits: pd.DataFrame, title: str, *, whole_fleet: bool = False) -> Axes:

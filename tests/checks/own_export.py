@@ -16,10 +16,10 @@ from jupyter_client.manager import run_kernel
 from support.notebooks import OWN_EXPORT, run
 
 PARAMETERS = {
-    "alibaba_genai": {"BY": "request_type", "COLUMNS": {"request_type": "request_type"}},
-    "iu_mason": {"COLUMNS": {"status": "outcome"}, "STATUSES": {"no_end_record": "open"}},
+    "alibaba_genai": {"BY": "request_type"},
+    "iu_mason": {"columns": {"status": "outcome"}, "statuses": {"no_end_record": "open"}},
     "terminal_bench": {
-        "STATUSES": {
+        "statuses": {
             "agent_timeout": "timed_out",
             "test_timeout": "timed_out",
             "parse_error": "failed",

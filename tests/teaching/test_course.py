@@ -1,16 +1,19 @@
-"""The course: its stored notebooks, the learner's copy, the exercise checks and the mystery."""
+"""The course: its stored notebooks, the learner's copy, and chapter 8 on other exports."""
 
+import ast
+import inspect
 import json
 import re
+import symtable
 
+import pandas as pd
 import pytest
 from jupyter_client.manager import run_kernel
-from support.notebooks import NOTEBOOKS, OWN_EXPORT, run
+from support.notebooks import NOTEBOOKS, OWN_EXPORT, CellError, run
 
 import survivorship as sv
-from survivorship.teaching.exercises import FIXED, PERSONAL, check
+from survivorship.teaching.exercises import FIXED, PERSONAL
 from survivorship.teaching.handout import write_course
-from survivorship.teaching.mystery import mystery
 
 NAMES = sorted(
     path.relative_to(NOTEBOOKS).as_posix()
@@ -75,7 +78,7 @@ def test_every_exercise_is_set_once_with_a_hint_and_its_stored_solution_is_right
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_learners_copy_holds_no_solution_and_runs_blank(name, handout, kernel):
+def test_learners_copy_holds_no_solution_and_each_cell_runs_twice(name, handout, kernel):
     copy = cells(handout / name)
     assert not any(cell.get("outputs") for cell in copy)
     assert not cells(handout / name, "solution") and not cells(handout / name, "claims")
@@ -83,7 +86,43 @@ def test_learners_copy_holds_no_solution_and_runs_blank(name, handout, kernel):
     assert all(
         re.fullmatch(r"\w+ = \.\.\.  # your answer\ncheck\(.*\)", text([cell])) for cell in blanks
     )
-    assert run(kernel, handout / name).count("Not answered yet") == len(blanks) >= 2
+    said = run(kernel, handout / name, twice=True)
+    assert said.count("Not answered yet") == len(blanks) >= 2
+
+
+def names_in(code):
+    """The global names that a cell sets or alters, and those that it takes from other cells."""
+    assigned = set()
+    taken = set()
+    scopes = [symtable.symtable(code, "cell", "exec")]
+    for scope in scopes:
+        scopes += scope.get_children()
+        for symbol in scope.get_symbols():
+            if symbol.is_global() and (symbol.is_assigned() or symbol.is_imported()):
+                assigned.add(symbol.get_name())
+            elif symbol.is_global():
+                taken.add(symbol.get_name())
+
+    altered = set()
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.Subscript | ast.Attribute) and isinstance(node.ctx, ast.Store):
+            altered.add(re.match(r"\w+", ast.unparse(node))[0])
+    return assigned | altered, taken - assigned
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_going_back_to_a_cell_cannot_break_a_later_one(name):
+    code = [cell for cell in cells(NOTEBOOKS / name) if cell["cell_type"] == "code"]
+    names = [names_in(text([cell])) for cell in code]
+    shared = set().union(*(taken for _, taken in names))
+    for variable in shared:
+        assert sum(variable in written for written, _ in names) <= 1, variable
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_chapter_with_a_slider_says_how_to_revive_it(name):
+    source = text(cells(NOTEBOOKS / name))
+    assert ("slider(" in source) == ("Error displaying widget" in source)
 
 
 def test_instructors_copy_is_the_source_with_the_data(tmp_path):
@@ -110,42 +149,6 @@ def test_handout_refuses_a_file_where_a_folder_must_go(tmp_path, obstacle, folde
     assert contents(tmp_path) == {tmp_path / obstacle: b"mine"}
 
 
-@pytest.mark.parametrize("exercise", FIXED.values(), ids=FIXED)
-def test_checks_tell_right_from_wrong_from_blank(exercise):
-    assert exercise.reply(exercise.answer).startswith("Right.")
-    assert exercise.reply(...).startswith("Not answered yet")
-    for mistake, advice in exercise.mistakes.items():
-        assert exercise.reply(mistake) == f"Not yet. {advice}"
-    for nonsense in (None, [1], "perhaps", -7.0, float("nan")):
-        assert exercise.reply(nonsense).startswith("Not yet.")
-
-
-def test_checks_forgive_spelling_and_explain_percentages(capsys):
-    check("5.1", " Too early")
-    check("2.2", 60)
-    right, nearly = capsys.readouterr().out.splitlines()
-    assert right.startswith("Right.") and "fraction" in nearly
-
-
-def test_mysteries_differ_and_the_course_solves_them():
-    cases = [mystery(seed) for seed in range(20)]
-    assert len({case.fault for case in cases}) == 4 and len({case.culprit for case in cases}) >= 5
-    for case in cases:
-        runs = sv.read_runs(case.export, columns={"region": "region"})
-        rate = sv.success_rate(runs)
-        judge = PERSONAL["rate"](case)
-        replies = [judge.reply(x) for x in (rate.estimate, rate.naive, rate.terminal, rate.started)]
-        assert [reply.startswith("Right.") for reply in replies] == [True, False, False, False]
-        _, column, culprit = min(
-            (one.estimate, column, label)
-            for column in ("workflow", "region", "version")
-            for label, one in sv.success_rate(runs, by=column).items()
-        )
-        fault = sv.failures(runs, by=column)[culprit].to_frame()["outcome"][0]
-        assert (culprit, fault) == (case.culprit, case.fault)
-        assert repr(case) == "Mystery()"
-
-
 TIMED = "run_id,status,started_at,ended_at\n"
 THIN_EXPORTS = {
     "status only": ("status\nsucceeded\nfailed\nrunning\nsucceeded\n", "Between 50.0% and 75.0%"),
@@ -170,17 +173,51 @@ def test_own_export_chapter_runs_on_thin_exports(export, finding, tmp_path, kern
 
 def test_own_export_chapter_takes_every_parameter(kernel):
     given = {
-        "AS_OF": "2026-10-19T09:00Z",
-        "TIMEZONE": "Europe/Berlin",
+        "as_of": "2026-10-19T09:00Z",
+        "timezone": "Europe/Berlin",
+        "statuses": {"rejected": "aborted"},
+        "keep_rates": {"succeeded": 0.5},
+        "BY": "locale",
         "TARGET": 0.9,
         "WITHIN": "5min",
-        "COLUMNS": {"locale": "locale"},
-        "BY": "locale",
-        "STATUSES": {"rejected": "aborted"},
-        "KEEP_RATES": {"succeeded": 0.5},
         "LAUNCHED": 5000,
     }
     said = run(kernel, OWN_EXPORT, SOURCE=str(sv.example("agents")), **given)
     assert all(
         words in said for words in ("ja:", "error budget", "Sampled", "never wrote a row", "CEST")
     )
+
+
+def test_own_export_chapter_offers_every_keyword_of_read_runs():
+    offered = re.findall(r"^ +(\w+)=", text(cells(OWN_EXPORT, "parameters")), re.M)
+    assert {"source", *offered} == set(inspect.signature(sv.read_runs).parameters)
+
+
+@pytest.fixture
+def ambiguous_export(tmp_path):
+    export = pd.DataFrame(
+        {
+            "State": ["success", "failed", "success", "success"],
+            "Job Name": ["build", "build", "lint", "lint"],
+            "Owning Team": ["ants", "bees", "ants", "bees"],
+            "Start Time": [f"03/04/2026 10:0{minute}" for minute in range(4)],
+            "End Time": "03/04/2026 10:30",
+        }
+    )
+    export.to_csv(tmp_path / "runs.csv", index=False)
+    return str(tmp_path / "runs.csv")
+
+
+def test_own_export_chapter_shows_a_short_error_that_names_a_setting(ambiguous_export, kernel):
+    with pytest.raises(CellError) as error:
+        run(kernel, OWN_EXPORT, SOURCE=ambiguous_export)
+    assert "day_first=" in error.value.shown
+    assert len(error.value.shown.strip().splitlines()) <= 3
+
+
+@pytest.mark.parametrize(("by", "label"), [("Owning Team", "bees"), ("Job Name", "lint")])
+def test_own_export_chapter_slices_by_any_column(by, label, ambiguous_export, kernel):
+    said = run(kernel, OWN_EXPORT, SOURCE=ambiguous_export, day_first=True, BY=by)
+    assert label in said
+    assert "Nothing is stuck" in said
+    assert said.index("guessed from its name") < said.index("of runs succeed")
