@@ -42,10 +42,14 @@ WITHOUT_A_BURST = 0.75
 ONCE_FOUND = 0.65
 #: Siegmund's 95% confidence set for a change point is where G is within this of its largest value.
 DATING_MARGIN = 7.35
+#: Rates leave out the aborted runs if that multiplies the evidence by more than this.
+FAR_CLEARER = 1.5
 #: A change is dated to one of this many steps in start order.
 STEPS = 1000
-#: The swings of the series are measured on this many blocks of starts.
-BLOCKS = 40
+#: Swings are measured on this many blocks of starts. In a month, the longer show good and bad days.
+BLOCKS = (40, 15)
+#: A stretch is looked at again as it stood at up to this many earlier times.
+LOOKS_BACK = 40
 #: Each side of a change has at least this many runs.
 FEWEST_RUNS = 20
 #: Workflows with fewer runs are pooled, since their own means would absorb a change.
@@ -148,8 +152,8 @@ class _Series:
         """How many times the binomial variance the series shows, around each stretch's level."""
         residual = np.concatenate([self.residuals(stretch) for stretch in stretches])
         weight = np.bincount(self.step, self.weight)
-        block = blocks_in_order(self.timeline.time, self.timeline.count, BLOCKS)
-        seen = successive_variance(np.bincount(block, residual), np.bincount(block, weight))
+        widths = [max(len(weight) // blocks, 1) for blocks in BLOCKS]
+        seen = max(successive_variance(residual, weight, width) for width in widths)
 
         rates = np.array([self.rate(stretch) for stretch in stretches])
         weights = [weight[slice(*stretch)].sum() for stretch in stretches]
@@ -203,34 +207,44 @@ def _series_of(cohort: Cohort, time: np.ndarray, hold_mix: bool) -> list[_Series
     strata = stratum.max() + 1
     cell, cells = pd.factorize(step * strata + stratum)
     weight = weight_in_runs(sample)
-    value = cohort.values()
 
     def summed(chance: np.ndarray) -> np.ndarray:
+        """Each cell's successes, if the open rows have these chances."""
         ended = np.bincount(cell, weight * (cohort.outcome == SUCCEEDED))
         open_rows = cohort.open_rows
         return ended + np.bincount(cell[open_rows], weight[open_rows] * chance, len(cells))
 
-    successes = summed(cohort.chances.guess)
-    least = summed(cohort.chances.least)
-    most = summed(cohort.chances.most)
+    chances = cohort.chances
+    everything = _Series(
+        among=ALL_RUNS,
+        timeline=timeline,
+        step=cells // strata,
+        stratum=cells % strata,
+        weight=np.bincount(cell, weight),
+        successes=summed(chances.guess),
+        least=summed(chances.least),
+        most=summed(chances.most),
+        least_effect=_effect_of_jobs_and_sampling(cohort, np.ones(len(sample))),
+    )
+    by_outcome = cohort.weight_by_outcome
+    if not 0 < by_outcome[ABORTED] < by_outcome[:OPEN].sum():
+        return [everything]
 
-    def series(among: str, member: np.ndarray) -> _Series:
-        return _Series(
-            among=among,
-            timeline=timeline,
-            step=cells // strata,
-            stratum=cells % strata,
-            weight=np.bincount(cell, weight * member),
-            successes=successes,
-            least=least,
-            most=most,
-            least_effect=_effect_of_jobs_and_sampling(cohort, value, member),
-        )
-
-    found = [series(ALL_RUNS, np.ones(len(sample)))]
-    if 0 < cohort.weight_by_outcome[ABORTED] < cohort.weight_by_outcome[:OPEN].sum():
-        found.append(series(NOT_ABORTED, _chance_of_no_abort(cohort)))
-    return found
+    # We guess that open runs are lost as ended ones were. The bounds allow for all of their losses
+    # being aborts, or none.
+    lost = (1 - chances.guess) * ~cohort.stuck
+    aborted = lost * by_outcome[ABORTED] / by_outcome[SUCCEEDED + 1 : OPEN].sum()
+    member = (cohort.outcome != ABORTED).astype(float)
+    member[cohort.open_rows] -= aborted
+    not_aborted = replace(
+        everything,
+        among=NOT_ABORTED,
+        weight=np.bincount(cell, weight * member),
+        least=summed(chances.least - aborted),
+        most=summed(chances.most + lost - aborted),
+        least_effect=_effect_of_jobs_and_sampling(cohort, member),
+    )
+    return [everything, not_aborted]
 
 
 def _strata(cohort: Cohort) -> np.ndarray:
@@ -240,19 +254,10 @@ def _strata(cohort: Cohort) -> np.ndarray:
     return (np.cumsum(is_large) * is_large)[workflow]
 
 
-def _chance_of_no_abort(cohort: Cohort) -> np.ndarray:
-    """0 or 1 for an ended row. An open run that is lost is taken to be lost as the others were."""
-    by_outcome = cohort.weight_by_outcome
-    aborts_among_losses = by_outcome[ABORTED] / by_outcome[SUCCEEDED + 1 : OPEN].sum()
-    chance = (cohort.outcome != ABORTED).astype(float)
-    may_be_aborted = (1 - cohort.chances.guess) * ~cohort.stuck
-    chance[cohort.open_rows] = 1 - may_be_aborted * aborts_among_losses
-    return chance
-
-
-def _effect_of_jobs_and_sampling(cohort: Cohort, value: np.ndarray, member: np.ndarray) -> float:
-    """The design effect of sampling, times that of the runs of a job ending alike."""
+def _effect_of_jobs_and_sampling(cohort: Cohort, member: np.ndarray) -> float:
+    """The design effect of sampling, and of the runs of a job ending alike, among some members."""
     sample = cohort.sample
+    value = cohort.values()
     weight = weight_in_runs(sample)
     residual = value - member * (weight * value).sum() / (weight * member).sum()
     effect = sampling_effect(residual, weight, sample.count)
@@ -305,12 +310,13 @@ def _confirmed(cuts: list[_Cut], all_series: list[_Series], threshold: float) ->
 def _best_cut(
     all_series: list[_Series], effects: list[float], stretch: _Stretch, threshold: float
 ) -> _Cut | None:
-    """The best cut of a stretch in the first series that has one."""
+    """The best cut of a stretch: among all runs, unless it is far clearer without the aborted."""
+    best = None
     for series, effect in zip(all_series, effects, strict=True):
         cut = _best_cut_in(series, effect, stretch, threshold)
-        if cut is not None:
-            return cut
-    return None
+        if cut is not None and (best is None or cut.evidence > FAR_CLEARER * best.evidence):
+            best = cut
+    return best
 
 
 def _best_cut_in(
@@ -327,7 +333,7 @@ def _best_cut_in(
     if not len(still_strong):
         return None
 
-    for end in range(len(scan.time), still_strong[0], -max(len(scan.time) // BLOCKS, 1)):
+    for end in range(len(scan.time), still_strong[0], -max(len(scan.time) // LOOKS_BACK, 1)):
         best = scan.until(end).best_lasting_cut(still_strong, threshold)
         if best is not None:
             break

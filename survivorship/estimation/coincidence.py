@@ -2,13 +2,11 @@
 
 The best evidence is the runs that started beside it. If it does worse than they do, no outage can
 explain that. Some labels have too few such neighbours, as a nightly batch has, or a version that
-replaced another. Their losses have to be spread over time, and not shared by what neighbours they
-have.
+replaced another. Their losses must then be spread over their own runs, exceed the swings of the
+export's history, and not be shared by what neighbours they have.
 """
 
 from __future__ import annotations
-
-from functools import cached_property
 
 import numpy as np
 
@@ -23,45 +21,47 @@ CONVINCING = 3.0
 DISAGREEING = 2.0
 #: A label's own runs are cut into this many batches, to see whether its losses are spread out.
 BATCHES = 10
+#: A placebo is tried at up to this many places in the history.
+PLACES = 2048
+#: An export whose runs all started in this many bursts is a set of batches, such as a benchmark.
+FEW_BURSTS = 20
 
 
-class Neighbours:
+class History:
     """The rows of a cohort in small blocks of consecutive starts."""
 
     def __init__(self, time: np.ndarray, cohort: Cohort) -> None:
         is_timed = ~np.isnan(time)
-        self.burst = burst_length(time[is_timed]) if is_timed.any() else 0.0
         #: Rows with no time are taken to have started together, after all the others.
         self.time = np.where(is_timed, time, np.inf)
         self.count = cohort.sample.count
         self.weight = weight_in_runs(cohort.sample)
+        blocks = min(int(self.count.sum() / NEIGHBOURS), len(time))
+        self.block = blocks_in_order(self.time, self.count, blocks)
+        self.place = self.block * min(PLACES, self.block.max() + 1) // (self.block.max() + 1)
 
-    @cached_property
-    def block(self) -> np.ndarray:
-        """Each row's block."""
-        return blocks_in_order(self.time, self.count, int(self.count.sum() / NEIGHBOURS))
-
-    def check_of(self, residual: np.ndarray) -> Check:
-        """The check for the labels of one column, given what the others leave unexplained."""
-        return Check(self, residual)
+        #: How long one outage may last, or zero where nothing runs between batches to show one.
+        self.burst = burst_length(time[is_timed]) if is_timed.any() else 0.0
+        if self.burst and len(np.unique(time[is_timed] // self.burst)) <= FEW_BURSTS:
+            self.burst = 0.0
 
 
 class Check:
-    """Residuals summed by block, against which any label of one column can be checked."""
+    """The check for any label of one column, given the residuals that the other columns leave."""
 
-    def __init__(self, neighbours: Neighbours, residual: np.ndarray) -> None:
-        self.neighbours = neighbours
-        self.residual = residual
-        weight = neighbours.weight
-        self.block_weight = np.bincount(neighbours.block, weight)
-        self.block_total = np.bincount(neighbours.block, weight * residual)
-        squares = np.bincount(neighbours.block, weight * residual**2)
-        self.block_variance = (
-            squares / self.block_weight - (self.block_total / self.block_weight) ** 2
-        )
-        self.variance = float(
-            squares.sum() / weight.sum() - np.average(residual, weights=weight) ** 2
-        )
+    def __init__(self, history: History, residual: np.ndarray, threshold: float) -> None:
+        weight = history.weight
+        self.history = history
+        self.threshold = threshold
+        self.residual = residual - np.average(residual, weights=weight)
+        self.variance = float(np.average(self.residual**2, weights=weight))
+
+        self.block_weight = np.bincount(history.block, weight)
+        self.block_mean = np.bincount(history.block, weight * self.residual) / self.block_weight
+        squares = np.bincount(history.block, weight * self.residual**2) / self.block_weight
+        self.block_variance = squares - self.block_mean**2
+        self.place_weight = np.bincount(history.place, weight)
+        self.place_total = np.bincount(history.place, weight * self.residual)
 
     def own_gap(self, rows: np.ndarray, gap: float, design_effect: float) -> float:
         """How much of the `gap` by which some rows fall short is their own. It may be none."""
@@ -70,39 +70,50 @@ class Check:
         neighbours_share_it = gap - gap_beside > DISAGREEING * error
         if gap_beside >= CONVINCING * error:
             return gap_beside if neighbours_share_it else gap
-        if not neighbours_share_it and self._is_spread_out(rows, gap):
-            return gap
-        return 0.0
+        if neighbours_share_it or self._is_one_burst(rows):
+            return 0.0
+        is_spread_out = gap >= CONVINCING * self._error_by_own_batches(rows)
+        exceeds_swings = gap >= self.threshold * self._error_by_placebos(rows)
+        return gap if is_spread_out and exceeds_swings else 0.0
 
     def _against_neighbours(self, rows: np.ndarray) -> tuple[float, float]:
         """Mantel and Haenszel's difference within blocks, and its standard error."""
-        weight = self.neighbours.weight[rows]
-        blocks, block = np.unique(self.neighbours.block[rows], return_inverse=True)
+        weight = self.history.weight[rows]
+        blocks, block = np.unique(self.history.block[rows], return_inverse=True)
         own_weight = np.bincount(block, weight)
-        own_share = own_weight / self.block_weight[blocks]
-        information = own_weight * (1 - own_share).round(9)
+        others_share = (1 - own_weight / self.block_weight[blocks]).round(9)
+        information = own_weight * others_share
         if not information.any():
             return 0.0, np.inf
 
-        shortfall = own_share @ self.block_total[blocks] - weight @ self.residual[rows]
+        shortfall = own_weight @ self.block_mean[blocks] - weight @ self.residual[rows]
         variance = np.average(self.block_variance[blocks], weights=information)
         error = np.sqrt(max(variance, self.variance) / information.sum())
         return float(shortfall / information.sum()), float(error)
 
-    def _is_spread_out(self, rows: np.ndarray, gap: float) -> bool:
-        """Whether the rows outlast a burst, and their batch means agree that they fall short."""
-        time = self.neighbours.time[rows]
-        if not self.neighbours.burst:
-            return True  # the export cannot tell one time from another
-        first, last = np.quantile(time, [0.1, 0.9], method="nearest")
-        if last <= first + self.neighbours.burst:
-            return False
+    def _is_one_burst(self, rows: np.ndarray) -> bool:
+        """Whether most of the rows started within the length of one outage."""
+        first, last = np.quantile(self.history.time[rows], [0.1, 0.9], method="nearest")
+        return bool(last < first + self.history.burst)
 
-        weight = self.neighbours.weight[rows]
+    def _error_by_own_batches(self, rows: np.ndarray) -> float:
+        """The standard error of the rows' mean by batch means, or 0 if they started together."""
+        weight = self.history.weight[rows]
         centred = self.residual[rows] - np.average(self.residual[rows], weights=weight)
-        batch = blocks_in_order(time, self.neighbours.count[rows], BATCHES)
+        batch = blocks_in_order(self.history.time[rows], self.history.count[rows], BATCHES)
         sums = np.bincount(batch, weight * centred) / weight.sum()
-        if len(sums) < 2:
-            return False
-        error = np.sqrt((sums**2).sum() * len(sums) / (len(sums) - 1))
-        return bool(gap >= CONVINCING * error)
+        return float(np.sqrt((sums**2).sum() * len(sums) / max(len(sums) - 1, 1)))
+
+    def _error_by_placebos(self, rows: np.ndarray) -> float:
+        """The typical gap of a placebo: the rows' pattern in time, slid along the history."""
+        weight = self.history.weight[rows]
+        own = np.bincount(self.history.place[rows], weight, len(self.place_weight))
+        rest = self.place_weight - own
+
+        # The history without the label's own effect. All residuals add up to zero.
+        own_total = weight @ self.residual[rows]
+        swings = self.place_total - own_total * (own / own.sum() - rest / rest.sum())
+        contrast = (own / own.sum() - rest / rest.sum()) / self.place_weight
+        spectrum = np.fft.rfft(swings) * np.fft.rfft(contrast).conj()
+        placebos = np.fft.irfft(spectrum, len(swings))
+        return float(np.sqrt(np.mean(placebos**2)))

@@ -10,6 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from .arrays import divide_or_zero
+from .dependence import blocks_of
 from .sample import Sample
 
 #: Keeps logarithms finite for shares of exactly 0 or 1.
@@ -17,7 +18,7 @@ _EDGE = 1e-12
 #: A burst is a spell of at most this part of the export's span, and at most half a day.
 BURSTS_IN_A_SPAN = 60
 LONGEST_BURST = 12 * 3600.0
-#: Among 40 blocks, this caps the four largest differences. One burst makes two or three.
+#: Differences are capped at this quantile. Among 40 blocks, one burst touches nearly a tenth.
 WINSORISED_AT = 0.9
 
 
@@ -57,39 +58,36 @@ def sampling_effect(residual: np.ndarray, weight: np.ndarray, count: np.ndarray)
     return float((squares * weight / count).sum() / squares.sum())
 
 
-def successive_variance(total: np.ndarray, weight: np.ndarray) -> float:
+def successive_variance(total: np.ndarray, weight: np.ndarray, width: int) -> float:
     """The variance for each unit of weight, from the differences of successive block means.
 
-    A step changes only one of those differences, so it barely moves this estimate (von Neumann's).
-    The largest few are Winsorised, or one bad hour could triple it overnight.
-    Blocks of one run whose values alternate between 0 and 1 give:
+    A block is `width` consecutive entries, and one begins at every entry (the overlapping Allan
+    variance), so that the estimate moves smoothly as runs come in. A step changes few of the
+    differences. The largest are Winsorised, or one bad hour could triple the estimate overnight.
 
-    >>> successive_variance(np.array([0.0, 1.0, 0.0]), np.ones(3))
+    >>> successive_variance(np.array([0.0, 1.0, 0.0]), np.ones(3), width=1)
     0.5
     """
-    filled = weight > 0
-    if filled.sum() < 2:
+    block_total = np.convolve(total, np.ones(width), "valid")
+    block_weight = np.convolve(weight, np.ones(width), "valid")
+    mean = divide_or_zero(block_total, block_weight)
+    earlier = block_weight[:-width]
+    later = block_weight[width:]
+    squares = (mean[width:] - mean[:-width]) ** 2 * divide_or_zero(earlier * later, earlier + later)
+    if not len(squares):
         return 0.0
-    total = total[filled]
-    weight = weight[filled]
-    squares = np.diff(total / weight) ** 2 / (1 / weight[1:] + 1 / weight[:-1])
     return float(squares.clip(max=np.quantile(squares, WINSORISED_AT, method="lower")).mean())
 
 
 def blocks_in_order(time: np.ndarray, count: np.ndarray, blocks: int) -> np.ndarray:
-    """Number rows into at most this many blocks of about as many runs, in order of `time`.
+    """`blocks_of` known times, numbered so that no block is empty.
 
-    Rows with the same time share a block.
-
-    >>> blocks_in_order(np.array([9, 1, 1, 1, 5, 7]), np.ones(6), blocks=3).tolist()
-    [2, 0, 0, 0, 1, 2]
+    >>> blocks_in_order(np.array([9, 1, 1, 1, 1, 7]), np.ones(6), blocks=3).tolist()
+    [1, 0, 0, 0, 0, 1]
     """
-    _, moment = np.unique(time, return_inverse=True)
-    runs = np.bincount(moment, count)
-    runs_before = np.cumsum(runs) - runs
-    block = (runs_before * blocks / runs.sum()).astype(np.int64)
-    is_new = np.diff(block, prepend=block[0]) > 0
-    return np.cumsum(is_new)[moment]
+    block = blocks_of(time, count, blocks)
+    is_filled = np.bincount(block) > 0
+    return (np.cumsum(is_filled) - 1)[block]
 
 
 def burst_length(time: np.ndarray) -> float:

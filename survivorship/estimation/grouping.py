@@ -9,6 +9,8 @@ import pandas as pd
 
 #: The label of the group of rows that have none.
 NO_LABEL = "(none)"
+#: A code up to this size can be multiplied by a number of labels without overflow.
+_ROOM_FOR_A_COLUMN = 2**31
 
 
 def rows_by_code(codes: np.ndarray) -> list[np.ndarray]:
@@ -59,7 +61,10 @@ def combined_codes(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarra
     """
     combined = np.zeros(len(columns[0]), np.int64)
     for codes in columns:
-        combined = pd.factorize(combined * (int(codes.max()) + 1) + codes)[0]
+        if combined.max() > _ROOM_FOR_A_COLUMN:
+            combined = pd.factorize(combined)[0]
+        combined = combined * (int(codes.max()) + 1) + codes
+    combined = pd.factorize(combined)[0]
 
     # Codes are given out in order of first appearance, so the largest so far rises at each new one.
     is_first = np.diff(np.maximum.accumulate(combined), prepend=-1) > 0

@@ -13,7 +13,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cache
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -22,7 +21,7 @@ import pandas as pd
 
 from .arrays import divide_or_zero
 from .cohort import Cohort
-from .coincidence import Neighbours
+from .coincidence import Check, History
 from .evidence import sampling_effect, signed_root, weight_in_runs
 from .grouping import combined_codes, rows_by_code
 from .intervals import ALPHA
@@ -31,6 +30,9 @@ from .regression import Factor, fit_effects, tilt
 #: The prior variance of a label's effect on the log-odds. It is wide, so that a column that is held
 #: equal leaves little of its effect for others to be blamed for.
 PRIOR_VARIANCE = 4.0
+#: Of a column with more labels than this, only those that stand out are held equal. On a million
+#: runs of 10,000 customers, that makes the search five times as quick.
+MANY_LABELS = 500
 #: A hotspot loses at least this many times the runs expected, or else this many points more.
 LEAST_RATIO = 1.25
 LEAST_POINTS = 0.05
@@ -38,6 +40,10 @@ LEAST_POINTS = 0.05
 CONTINUITY_CORRECTION = 0.5
 #: The code of rows with no label. A label may be missing because the run failed, so it is no find.
 UNLABELLED = 0
+
+
+#: A column to hold equal, and the only codes of it that count, or None for all.
+_Control = tuple[str, tuple[int, ...] | None]
 
 
 class Hotspot(NamedTuple):
@@ -75,29 +81,24 @@ def find_hotspots(
         return []
     search = _Search(cohort, columns)
     entered = search.entered_columns()
-    neighbours = Neighbours(time, cohort)
+    suspects = {name: search.suspects(name, entered) for name in entered}
+    if not any(map(len, suspects.values())):
+        return []
 
+    history = History(time, cohort)
     found = []
-    for name in entered:
-        others = tuple(other for other in entered if other != name)
-        suspects = np.flatnonzero(search.evidence(name, others) <= -search.threshold)
-        suspects = suspects[suspects != UNLABELLED]
-        if not len(suspects):
-            continue
+    for name in [name for name in entered if len(suspects[name])]:
         column = search.columns[name]
-        usual = search.usual_beside(name, others)
+        usual = search.usual_beside(name, entered, suspects[name])
         rates = divide_or_zero(column.successes, column.weight)
         expected = search.expected(name, usual)
-        residual = cohort.values() - usual[search.cell]
-        check = neighbours.check_of(residual)
+        check = Check(history, cohort.values() - usual[search.cell], search.threshold)
         members = rows_by_code(columns[name])
-        for code in suspects:
-            gap = expected[code] - rates[code]
-            if not _matters(gap, expected[code]):
-                continue
-            own_gap = check.own_gap(members[code], gap, column.design_effect[code])
-            if _matters(own_gap, rates[code] + own_gap):
-                found.append(Hotspot(name, code, members[code], rates[code], rates[code] + own_gap))
+        for code in suspects[name]:
+            rate = rates[code]
+            gap = check.own_gap(members[code], expected[code] - rate, column.design_effect[code])
+            if _matters(gap, rate + gap):
+                found.append(Hotspot(name, code, members[code], rate, min(rate + gap, 1.0)))
     return found
 
 
@@ -138,7 +139,7 @@ class _Search:
         }
         labels = sum(np.count_nonzero(column.weight) for column in self.columns.values())
         self.threshold = NormalDist().inv_cdf(1 - ALPHA / labels)
-        self._fit = cache(self._fit_uncached)
+        self._fits: dict[frozenset[_Control], dict[str, np.ndarray]] = {}
 
     def entered_columns(self) -> tuple[str, ...]:
         """Forward selection. A label that does unusually well also brings its column in."""
@@ -152,10 +153,16 @@ class _Search:
             entered += (waiting.pop(int(np.argmax(np.round(strength, 6)))),)
         return entered
 
+    def suspects(self, name: str, entered: tuple[str, ...]) -> np.ndarray:
+        """The codes that stand out as worse, with the other entered columns held equal."""
+        codes = np.flatnonzero(self.evidence(name, entered) <= -self.threshold)
+        return codes[codes != UNLABELLED]
+
     def evidence(self, name: str, held: tuple[str, ...]) -> np.ndarray:
         """The signed root of each label against the rest, by a fit that leaves its column out."""
         column = self.columns[name]
-        expected = self.expected(name, tilt(self.rate, self._fit(self._controls(name, held))[0]))
+        others = [self._control(other, held, name) for other in held if other != name]
+        expected = self.expected(name, self._usual(self._effects(others)))
         size = column.weight / column.design_effect
         rest = (column.weight.sum() - column.weight) / column.design_effect
 
@@ -175,49 +182,58 @@ class _Search:
         rest_usual = divide_or_zero(own_usual.sum() - own_usual, rest)
         return tilt(divide_or_zero(own_usual, column.weight), _odds(rest_rate) / _odds(rest_usual))
 
-    def usual_beside(self, name: str, held: tuple[str, ...]) -> np.ndarray:
-        """Each cell's rate by the held columns alone, from a fit that has this column too."""
-        odds_ratio, of_last = self._fit((*self._controls(name, held), (name, None)))
-        return tilt(self.rate, odds_ratio / of_last)
+    def usual_beside(self, name: str, entered: tuple[str, ...], suspects: np.ndarray) -> np.ndarray:
+        """Each cell's rate with an ordinary label in one column, by a fit to all that entered."""
+        effects = self._effects([self._control(other, entered, name) for other in entered])
+        weight = self.columns[name].weight.copy()
+        weight[suspects] = 0.0
+        ordinary = divide_or_zero(weight @ effects[name], weight.sum())
+        return self._usual(effects | {name: np.full(len(weight), ordinary)})
 
-    def _controls(self, name: str, held: tuple[str, ...]) -> tuple[_Control, ...]:
-        """The held columns, with only the labels that stand out for any that subdivides this one.
+    def _control(self, name: str, entered: tuple[str, ...], tested: str) -> _Control:
+        """How one of the entered columns is held equal while another is tested.
 
         A region cannot differ with all its customers held equal. It can with its one bad customer
-        set aside.
+        set aside. So of a column that subdivides the tested one, only labels that stand out count.
         """
-        controls: list[_Control] = []
-        for position, other in enumerate(held):
-            if _subdivides(self.columns[other].codes, self.columns[name].codes):
-                evidence = self.evidence(other, held[:position])
-                controls.append((other, tuple(np.flatnonzero(np.abs(evidence) >= self.threshold))))
-            else:
-                controls.append((other, None))
-        return tuple(controls)
+        column = self.columns[name]
+        subdivides = name != tested and _subdivides(column.codes, self.columns[tested].codes)
+        if not subdivides and len(column.weight) <= MANY_LABELS:
+            return name, None
+        evidence = self.evidence(name, entered[: entered.index(name)])
+        return name, tuple(np.flatnonzero(np.abs(evidence) >= self.threshold))
 
-    def _fit_uncached(self, controls: tuple[_Control, ...]) -> tuple[np.ndarray, np.ndarray]:
-        """Each cell's odds ratio by a regression on some columns, and the last column's part."""
-        if not controls:
-            return np.ones(len(self.weight)), np.ones(len(self.weight))
-        all_codes = []
+    def _usual(self, effects: dict[str, np.ndarray]) -> np.ndarray:
+        """Each cell's rate, given the effect of each label of some columns."""
+        log_odds = np.zeros(len(self.weight))
+        for name, its_effects in effects.items():
+            log_odds += its_effects[self.columns[name].codes]
+        return tilt(self.rate, np.exp(log_odds))
+
+    def _effects(self, controls: list[_Control]) -> dict[str, np.ndarray]:
+        """`_fit`, which is done once for each set of controls."""
+        key = frozenset(controls)
+        if key not in self._fits:
+            self._fits[key] = self._fit(controls) if controls else {}
+        return self._fits[key]
+
+    def _fit(self, controls: list[_Control]) -> dict[str, np.ndarray]:
+        """The effect of each label of some columns on the log-odds."""
+        levels = {}
         for name, only in controls:
-            codes = self.columns[name].codes
-            all_codes.append(codes if only is None else (codes + 1) * np.isin(codes, only))
+            codes = np.arange(len(self.columns[name].weight))
+            levels[name] = codes if only is None else (codes + 1) * np.isin(codes, only)
+        by_cell = [level[self.columns[name].codes] for name, level in levels.items()]
 
-        # The fit needs only a row of successes and a row of losses for each of their combinations.
-        combination, first_cell = combined_codes(all_codes)
+        # The fit needs only a row of successes and a row of losses for each combination.
+        combination, first_cell = combined_codes(by_cell)
         successes = np.bincount(combination, self.successes)
         losses = np.bincount(combination, self.weight) - successes
         value = np.repeat([1.0, 0.0], len(first_cell))
-        factors = [Factor(np.tile(codes[first_cell], 2), PRIOR_VARIANCE) for codes in all_codes]
+        factors = [Factor(np.tile(codes[first_cell], 2), PRIOR_VARIANCE) for codes in by_cell]
         usual = np.full(len(value), self.rate)
         effects = fit_effects(value, usual, np.append(successes, losses), factors)
-        parts = [effect[codes] for effect, codes in zip(effects, all_codes, strict=True)]
-        return np.exp(sum(parts)), np.exp(parts[-1])
-
-
-#: A column to hold equal, and the only codes of it that count, or None for all.
-_Control = tuple[str, tuple[int, ...] | None]
+        return {name: effect[levels[name]] for name, effect in zip(levels, effects, strict=True)}
 
 
 def _odds(share: np.ndarray) -> np.ndarray:

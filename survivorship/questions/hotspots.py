@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,30 +9,16 @@ import numpy as np
 import pandas as pd
 
 from ..estimation.cohort import Cohort
-from ..estimation.hotspots import UNLABELLED, Hotspot, find_hotspots
-from ..estimation.life_table import FAILED, SUCCEEDED
+from ..estimation.estimate import TOLERABLE_GAP
+from ..estimation.hotspots import find_hotspots
 from ..estimation.periods import calendar_times
 from ..result import Grouped, Result
 from ..runs import OPEN, OUTCOMES, Runs
-from .asking import By, answer, checked_columns, coded_labels, cohort_of, footer_of
+from .asking import By, answer, checked_columns, footer_of
+from .labels import Coded, coded_columns, label_columns
 
 #: How many runs of a finding are named.
 EXAMPLES = 3
-#: The columns of ours that are labels. Of two that tell the same story, the first is named.
-OUR_LABELS = ("workflow", "version", "model", "timeout")
-#: Those that are not: ids, amounts, and what follows from how a run, or the one before it, ended.
-NOT_LABELS = (
-    *("run_id", "job_id", "count", "weight", "duration", "cost"),
-    *("status", "outcome", "phase", "error", "verified", "evaluator", "attempt"),
-)
-#: A kept column with one of these words in its name is taken to say how a run ended.
-ENDING_WORDS = re.compile(
-    r"status|outcome|result|conclusion|verdict|error|exception|fail|success|succeed|resolved|exit"
-    r"|returncode|finish|abort|cancel|retry|retries|attempt|duration|elapsed|latency"
-    r"|(?<![a-z])(state|reason|signal|err|rc|score|reward|steps|turns|tokens)(?![a-z])"
-)
-#: A column does the same if it tells this share of ended runs apart, as an exit code does.
-TELLTALE = 0.99
 
 _COLUMNS = ("column", "label", "runs", "rate", "expected", "excess", "outcome", "examples")
 
@@ -69,11 +54,13 @@ def hotspots(
        column label
     0  locale    ja
     """
-    chosen = None
-    if columns is not None:
-        table = cohort_of(runs).runs.table
-        chosen = checked_columns(columns, table, "runs", argument="columns")
-    return answer(runs, by, lambda cohort: hotspots_of(cohort, chosen))
+
+    def ask(cohort: Cohort) -> Hotspots:
+        if columns is None:
+            return hotspots_of(cohort)
+        return hotspots_of(cohort, checked_columns(columns, runs.table, "runs", "columns"))
+
+    return answer(runs, by, ask)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -124,91 +111,73 @@ class Hotspots(Result):
 
 def hotspots_of(cohort: Cohort, columns: list[str] | None = None) -> Hotspots:
     """The hotspots of a cohort, among some columns or among all that are labels."""
-    names = _candidates(cohort.runs.table) if columns is None else columns
-    coded = {name: coded_labels(name, cohort.column(name)) for name in names}
-    left_out = []
     if columns is None:
-        left_out = [name for name in names if not _is_label(name, coded[name][0], cohort)]
-    codes = {name: its_codes for name, (its_codes, _) in coded.items() if name not in left_out}
-    codes = {name: its_codes for name, its_codes in codes.items() if np.ptp(its_codes) > 0}
+        coded, left_out = label_columns(cohort)
+    else:
+        coded, left_out = coded_columns(cohort, columns), []
 
-    too_early = cohort.too_early or bool(np.isnan(cohort.estimate.guess))
-    time = calendar_times(cohort)
-    found = [] if too_early else find_hotspots(cohort, time, codes)
-    rows = [_row(spot, coded[spot.column][1], cohort, time) for spot in found]
-    rows.sort(key=lambda row: -row["excess"])
+    # With no times, nothing says what will become of an open run.
+    is_unknown = np.isnan(cohort.values())
+    unknown_runs = cohort.sample.count[is_unknown].sum()
+    too_early = cohort.too_early
+    notes = []
+    if unknown_runs:
+        too_early = bool(cohort.estimate.most - cohort.estimate.least > TOLERABLE_GAP)
+        notes.append(f"Open runs that cannot be judged are in no hotspot: {unknown_runs:,.0f}.")
 
+    rows = [] if too_early else _rows(cohort, coded, np.flatnonzero(~is_unknown))
     findings = pd.DataFrame(rows, columns=_COLUMNS)
-    findings["label"] = pd.Series([row["label"] for row in rows], dtype=object)
+    if rows:
+        findings["label"] = pd.Series([row["label"] for row in rows], dtype=object)
     return Hotspots(
         findings=findings,
         excess=rows[0]["excess"] if rows else 0.0,
-        columns=list(codes),
-        labels=sum(int(its_codes.max()) for its_codes in codes.values()),
+        columns=list(coded),
+        labels=sum(int(column.codes.max()) for column in coded.values()),
         left_out=left_out,
         too_early=too_early,
-        **footer_of(cohort),
+        **footer_of(cohort, *notes),
     )
 
 
-def _candidates(table: pd.DataFrame) -> list[str]:
-    """Our label columns, and then the user's own, apart from times."""
-    kept = table.select_dtypes(exclude=["datetime", "datetimetz"]).columns
-    ours = [name for name in OUR_LABELS if name in table]
-    return ours + [name for name in kept if name not in OUR_LABELS + NOT_LABELS]
-
-
-def _is_label(name: str, codes: np.ndarray, cohort: Cohort) -> bool:
-    """Whether a column seems to name a kind of run, and to be known before a run ends."""
-    if name in OUR_LABELS:
-        return True
-    is_flag = pd.api.types.is_bool_dtype(cohort.runs.table[name])
-    is_id_or_amount = codes.max() > max(cohort.sample.total_count / 2, 2)
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-    if is_flag or is_id_or_amount or ENDING_WORDS.search(words):
-        return False
-    return not _tells_the_ending(codes, cohort)
-
-
-def _tells_the_ending(codes: np.ndarray, cohort: Cohort) -> bool:
-    """Whether successes have one label or none, and runs that failed have some other."""
-    succeeded = np.bincount(codes, cohort.sample.count * (cohort.outcome == SUCCEEDED))
-    failed = np.bincount(codes, cohort.sample.count * (cohort.outcome == FAILED))
-    usual = succeeded.argmax()
-    if not succeeded.any() or succeeded[usual] < TELLTALE * succeeded.sum():
-        return False
-    return usual == UNLABELLED or failed[usual] < (1 - TELLTALE) * failed.sum()
-
-
-def _row(spot: Hotspot, labels: list[Any], cohort: Cohort, time: np.ndarray) -> dict[str, Any]:
+def _rows(whole: Cohort, coded: dict[str, Coded], known: np.ndarray) -> list[dict[str, Any]]:
+    """A row for each finding among the `known` rows of a cohort, worst first."""
+    cohort = whole if len(known) == len(whole.sample) else whole.take(known)
+    time = calendar_times(cohort)
+    found = find_hotspots(cohort, time, {name: coded[name].codes[known] for name in coded})
     sample = cohort.sample
-    weight = sample.weight[spot.rows].sum()
-    outcome = _outcome_in_excess(spot.rows, cohort)
-    return {
-        "column": spot.column,
-        "label": labels[spot.code],
-        "runs": round(sample.count[spot.rows].sum()),
-        "rate": float(spot.rate),
-        "expected": float(spot.expected),
-        "excess": float(weight * (spot.expected - spot.rate)),
-        "outcome": OUTCOMES[outcome],
-        "examples": _examples(spot.rows, outcome, cohort, time),
-    }
+    lost = sample.weight * (1 - cohort.values())
+    usual_losses = np.bincount(cohort.outcome, lost, len(OUTCOMES)) / sample.total_weight
+    unknown_weight = whole.sample.weight * np.isnan(whole.values())
+    unknown_by_label = {name: np.bincount(coded[name].codes, unknown_weight) for name in coded}
 
-
-def _outcome_in_excess(rows: np.ndarray, cohort: Cohort) -> int:
-    """The way of being lost whose share among some rows most exceeds its share among all."""
-    lost = cohort.sample.weight * (1 - cohort.values())
-    own = np.bincount(cohort.outcome[rows], lost[rows], len(OUTCOMES))
-    overall = np.bincount(cohort.outcome, lost, len(OUTCOMES))
-    excess = own / cohort.sample.weight[rows].sum() - overall / cohort.sample.total_weight
-    return int(np.where(own > 0, excess, -np.inf).argmax())
+    rows = []
+    for spot in found:
+        weight = sample.weight[spot.rows].sum()
+        unknown = unknown_by_label[spot.column][spot.code]
+        if unknown / (weight + unknown) > (spot.expected - spot.rate) / 2:
+            continue  # its losses may only be the runs that were first to end
+        losses = np.bincount(cohort.outcome[spot.rows], lost[spot.rows], len(OUTCOMES)) / weight
+        outcome = int(np.where(losses > 0, losses - usual_losses, -np.inf).argmax())
+        rows.append(
+            {
+                "column": spot.column,
+                "label": coded[spot.column].labels[spot.code],
+                "runs": round(sample.count[spot.rows].sum()),
+                "rate": float(spot.rate),
+                "expected": float(spot.expected),
+                "excess": float(weight * (spot.expected - spot.rate)),
+                "outcome": OUTCOMES[outcome],
+                "examples": _examples(spot.rows, outcome, cohort, time),
+            }
+        )
+    return sorted(rows, key=lambda row: -row["excess"])
 
 
 def _examples(rows: np.ndarray, outcome: int, cohort: Cohort, time: np.ndarray) -> list[str]:
     """The ids of the latest rows with an outcome, or of the oldest that are open."""
-    if cohort.runs.summarised:
-        return []
     rows = rows[cohort.outcome[rows] == outcome]
+    if cohort.runs.summarised:  # only the rows that the database did not count have ids
+        rows = rows[~pd.isna(cohort.column("run_id", rows))]
     order = np.argsort(time[rows] if outcome == OPEN else -time[rows], kind="stable")
     return cohort.ids(rows[order[:EXAMPLES]])

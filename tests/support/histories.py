@@ -55,3 +55,59 @@ def counted(runs, period="1h"):
     counts = table.groupby(["started_at", "status", *labels], observed=True).size()
     counts = counts.reset_index(name="count").assign(duration=600.0)
     return sv.read_runs(counts, as_of=runs.as_of, keep=list(labels), units={"duration": "s"})
+
+
+def steady(rng):
+    return history(rng, arrivals(rng), 0.9, rng.choice(["failed", "aborted"], 12_000))
+
+
+def steady_and_rarely_failing(rng):
+    return history(rng, arrivals(rng), 0.995)
+
+
+def steady_with_outages(rng):
+    day = arrivals(rng)
+    return history(rng, day, np.where(in_outage(rng, day), 0.1, 0.9))
+
+
+def steady_with_a_daily_cycle(rng):
+    day = arrivals(rng)
+    return history(rng, day, 0.9 + 0.07 * np.sin(2 * np.pi * day))
+
+
+def steady_with_good_and_bad_days(rng):
+    day = arrivals(rng)
+    return history(rng, day, rng.uniform(0.8, 1, DAYS)[day.astype(int)])
+
+
+def steady_in_jobs_that_fail_together(rng):
+    job = np.arange(12_000) // 20
+    chance = np.where(rng.random(600) < 0.08, 0.1, 0.98)[job]
+    return history(rng, arrivals(rng, 600)[job], chance, job_id=job)
+
+
+def a_shift_in_the_mix(rng):
+    day = arrivals(rng)
+    is_hard = rng.random(len(day)) < np.where(day > 20, 0.7, 0.1)
+    workflow = np.where(is_hard, "hard", "easy")
+    return history(rng, day, np.where(is_hard, 0.7, 0.95), workflow=workflow)
+
+
+#: Histories in which no workflow's rate changes for long.
+WITHOUT_A_CHANGE = [
+    steady,
+    steady_and_rarely_failing,
+    steady_with_outages,
+    steady_with_a_daily_cycle,
+    steady_with_good_and_bad_days,
+    steady_in_jobs_that_fail_together,
+    a_shift_in_the_mix,
+]
+
+
+def step(rng, on, outages=0, **labels):
+    """90% succeed until day `on`, and 82% from then on."""
+    day = arrivals(rng)
+    chance = np.where(day < on, 0.9, 0.82)
+    chance[in_outage(rng, day, outages)] = 0.1
+    return history(rng, day, chance, **{name: of_day(day) for name, of_day in labels.items()})
