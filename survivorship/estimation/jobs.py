@@ -211,16 +211,20 @@ def job_rates(cohort: Cohort, jobs: Jobs, began_earlier: np.ndarray) -> JobRates
     sample = cohort.sample.take(jobs.first_rows)
     counted = ~began_earlier[jobs.first_rows]
 
-    def share(values: np.ndarray, among: np.ndarray) -> Share:
-        """A job that is not settled counts for a chance, which is no evidence of its own."""
-        settled = sample.count[among] @ np.maximum(values, 1 - values)[among] ** 2
-        largest_size = np.inf if cohort.is_sampled else settled
+    is_going = np.zeros(len(values), bool)
+    is_going[cohort.open_rows[~cohort.stuck]] = True
+    first_is_over = ~is_going[jobs.first_rows]
+    job_is_over = ~is_going[jobs.order[jobs.closes_a_job]] & (later == 0)
+
+    def share(values: np.ndarray, among: np.ndarray, is_over: np.ndarray) -> Share:
+        """A job that is not over counts for a chance, which is no evidence of its own."""
+        largest_size = np.inf if cohort.is_sampled else sample.count[among & is_over].sum()
         return weighted_share(values, sample.weight * among, sample, cohort.z, largest_size)
 
     return JobRates(
-        first_attempt=share(at_first, counted),
-        in_the_end=share(in_the_end, counted),
-        rescued=share(in_the_end, counted & retried & (at_first < 1)),
+        first_attempt=share(at_first, counted, first_is_over),
+        in_the_end=share(in_the_end, counted, job_is_over),
+        rescued=share(in_the_end, counted & retried & (at_first < 1), job_is_over),
         jobs=round(sample.count[counted].sum()),
         retried=round(sample.count[counted & retried].sum()),
         overwritten=round(sample.count[counted & lacks_its_first].sum()),

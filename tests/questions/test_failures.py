@@ -115,3 +115,9 @@ def test_counted_rows_lose_what_their_runs_do():
     )
     assert found.cost_per_success == pytest.approx(one_by_one.cost_per_success)
     pd.testing.assert_frame_equal(found.classes.iloc[:, :-1], one_by_one.classes.iloc[:, :-1])
+
+
+def test_runs_that_have_yet_to_start_do_not_narrow_an_interval():
+    alone = sv.failures(runs_of(*HISTORY)).classes.iloc[0]
+    with_queue = sv.failures(runs_of(*HISTORY, *[("queued", np.nan, None)] * 500)).classes.iloc[0]
+    assert [with_queue.low, with_queue.high] == pytest.approx([alone.low, alone.high])

@@ -118,3 +118,10 @@ def test_an_export_of_latest_attempts_keeps_every_job():
 def test_the_only_job_is_never_left_out():
     found = sv.retries(runs_of(("failed", 9, 1), ("ok", 7, 1), job_id="a", attempt=[2, 3]))
     assert (found.jobs, found.per_job, found.began_earlier) == (1, 1, 0)
+
+
+def test_jobs_that_have_yet_to_run_do_not_narrow_the_interval():
+    ended = [("ok", 90, 1), ("failed", 90, 1)] * 10
+    alone = sv.retries(runs_of(*ended)).rates
+    with_queue = sv.retries(runs_of(*ended, *[("queued", np.nan, None)] * 500)).rates
+    assert with_queue.low[[0, 2]].tolist() == pytest.approx(alone.low[[0, 2]].tolist())
