@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .arrays import crossed, divide_or_zero, nth_largest
-from .regression import Factor, fit_effects, tilt
+from .arrays import crossed, nth_largest
+from .regression import Factor, fit_effects
 from .sample import Sample
 from .shrinkage import shrink
 
@@ -118,14 +118,19 @@ def _runs_since(start: np.ndarray, count: np.ndarray) -> np.ndarray:
 
 
 def _usual_values(sample: Sample, rows: np.ndarray, value: np.ndarray) -> np.ndarray:
-    """For each row, the mean value of its workflow, shrunk to the mean of all."""
+    """For each row, the mean value of its group, shrunk to those of the wider groups around it.
+
+    The chances already go by these groups, so what sets a group apart is no burst.
+    """
     count = sample.count[rows]
+    usual = np.full(len(rows), np.average(value, weights=count))
     group = np.zeros(len(rows), int)
-    if sample.groupings:
-        group = pd.factorize(sample.groupings[0][rows])[0]
-    runs = np.bincount(group, count)
-    own = divide_or_zero(np.bincount(group, value * count), runs)
-    return shrink(own, np.average(value, weights=count), runs)[group]
+    for labels in sample.groupings:
+        group = crossed(group, labels[rows])
+        runs = np.bincount(group, count)
+        own = np.bincount(group, value * count) / runs
+        usual = shrink(own[group], usual, runs[group])
+    return usual
 
 
 def _likeness(

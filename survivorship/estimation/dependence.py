@@ -31,13 +31,13 @@ def blocks_of(start: np.ndarray, count: np.ndarray, blocks: int) -> np.ndarray:
     unknown = np.isnan(start)
     if unknown.all():
         return np.full(len(start), NO_BLOCK)
-    last_starts = _quantiles(start[~unknown], count[~unknown], np.arange(1, blocks) / blocks)
+    last_starts = quantiles(start[~unknown], count[~unknown], np.arange(1, blocks) / blocks)
     block = np.searchsorted(last_starts, start)
     block[unknown] = NO_BLOCK
     return block
 
 
-def _quantiles(values: np.ndarray, count: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def quantiles(values: np.ndarray, count: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """The smallest values that each of some shares of the runs do not exceed."""
     if count.max() > 1:
         order = np.argsort(values)

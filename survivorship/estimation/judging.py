@@ -17,7 +17,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..runs import OPEN, Runs
+from ..runs import OPEN, PERIOD_START, Runs
 from . import widening
 from .arrays import constant, epoch_seconds, largest
 from .bounds import Chances
@@ -118,7 +118,7 @@ def _as_recorded(table: pd.DataFrame) -> Sample:
         success=(outcome == SUCCEEDED).view(np.int8),
         count=count,
         weight=weight,
-        start=epoch_seconds(table["started_at"]),
+        start=epoch_seconds(table.get(PERIOD_START, table["started_at"])),
         cluster=cluster_codes(table["job_id"]) if "job_id" in table else None,
         groupings=_groupings(table),
         heaviest_weight=heaviest_weight,

@@ -1,49 +1,78 @@
-"""Which runs to set against which, to see whether the latest differ from those before."""
+"""Where groups lie in time, and which runs are the latest."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .arrays import nth_largest
 from .cohort import Cohort
+from .dependence import quantiles
+from .sample import Sample
 
 #: The bounds on the number of starts that count as recent.
 FEWEST_RECENT = 30
 MOST_RECENT = 1000
 #: More runs than this on one side would slow a check, and hardly sharpen it.
-PLENTY = 200_000
+PLENTY = 100_000
 
 
-def recent_sizes(cohort: Cohort) -> list[int]:
+class Order(NamedTuple):
+    """Some labels, and whether each came after the one before it."""
+
+    labels: list[Hashable]
+    is_in_time: bool
+
+
+def order_in_time(sample: Sample, groups: Mapping[Hashable, np.ndarray]) -> Order:
+    """The labels by median start if they follow one another, and otherwise as they are given.
+
+    A label follows another if its median start is past the other's upper quartile. So one early
+    canary run changes nothing, and labels that take turns have no order.
+    """
+    median = {}
+    upper_quartile = {}
+    for label, rows in groups.items():
+        start = np.fmin(sample.start[rows], np.inf)  # a run yet to start is the latest
+        found = quantiles(start, sample.count[rows], np.array([0.5, 0.75]))
+        median[label], upper_quartile[label] = found
+    labels = sorted(groups, key=median.__getitem__)
+    follows = [median[later] > upper_quartile[earlier] for earlier, later in pairwise(labels)]
+    if np.mean(follows) >= 0.5:
+        return Order(labels, is_in_time=True)
+    return Order(list(groups), is_in_time=False)
+
+
+def recent_sizes(sample: Sample) -> list[int]:
     """A tenth of the starts and, since that dilutes a fresh fault, a thirtieth if it differs."""
-    starts = np.count_nonzero(~np.isnan(cohort.sample.start))
+    starts = sample.count.sum(where=~np.isnan(sample.start))
     sizes = {int(np.clip(starts // part, FEWEST_RECENT, MOST_RECENT)) for part in (10, 30)}
     return sorted(sizes, reverse=True)
 
 
-def earlier_and_recent(cohort: Cohort, size: int) -> dict[Hashable, Cohort] | None:
-    """The latest `size` starts and those before them, or None if there are too few for both."""
-    start = cohort.sample.start
-    known = start[~np.isnan(start)]
-    if len(known) < 2 * size:
-        return None
-    first_recent = nth_largest(known, size)
-    earlier = start < first_recent
-    if not earlier.any():
-        return None
-    return {"earlier": latest(cohort, earlier), "recent": latest(cohort, start >= first_recent)}
+def earlier_and_recent(sample: Sample, sizes: list[int]) -> list[dict[Hashable, np.ndarray]]:
+    """For each size, the rows of that many latest starts and of those before, if there are both."""
+    rows = latest(sample, np.flatnonzero(~np.isnan(sample.start)))
+    splits: list[dict[Hashable, np.ndarray]] = []
+    for size in sizes:
+        recent = latest(sample, rows, size)
+        earlier = np.setdiff1d(rows, recent, assume_unique=True)
+        if sample.count[rows].sum() >= 2 * size and len(earlier):
+            splits.append({"earlier": earlier, "recent": recent})
+    return splits
 
 
-def latest(cohort: Cohort, among: np.ndarray) -> Cohort:
-    """The cohort of the chosen rows, or of the latest of them if there are more than plenty."""
-    rows = np.flatnonzero(among)
-    if len(rows) > PLENTY:
-        start = np.fmin(cohort.sample.start[rows], np.inf)  # a run yet to start is the latest
-        rows = rows[start >= nth_largest(start, PLENTY)]
-    return cohort.take(rows)
+def latest(sample: Sample, rows: np.ndarray, runs: int = PLENTY) -> np.ndarray:
+    """Those of `rows` that hold the latest `runs` runs, and any that started with them."""
+    count = sample.count[rows]
+    if count.sum() <= runs:
+        return rows
+    start = np.fmin(sample.start[rows], np.inf)
+    (first,) = quantiles(start, count, np.array([1 - (runs - 0.5) / count.sum()]))
+    return rows[start >= first]
 
 
 def first_starts(cohort: Cohort, start: np.ndarray) -> pd.Series:

@@ -14,7 +14,7 @@ from ..estimation.rewinding import FEWEST_RUNS, Rewound, rewound_exports
 from ..progress import progress
 from ..result import INTERNAL, Grouped, Result
 from ..runs import OPEN, Runs
-from .asking import answer_each, cohort_of, footer_of, groups_of
+from .asking import By, answer_each, cohort_of, footer_of, groups_of
 
 MOMENTS = 20
 HISTORY = 2000
@@ -32,7 +32,7 @@ _METHODS = {
 
 
 def backtest(
-    runs: Runs, by: str | None = None, *, moments: int | None = None, history: int = HISTORY
+    runs: Runs, by: By | None = None, *, moments: int | None = None, history: int = HISTORY
 ) -> Backtest | Grouped[Backtest]:
     """Rewind the export to many moments, and score every method against what then happened.
 
@@ -43,7 +43,7 @@ def backtest(
     ----------
     runs : Runs
         From `read_runs`.
-    by : str, optional
+    by : str or list of str, optional
         A column, to answer for each of its labels.
     moments : int, optional
         How many moments to try. By default 20, or with over 50 groups 1,000 between them.

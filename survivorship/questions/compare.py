@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,40 +10,55 @@ import pandas as pd
 
 from ..arguments import check_fraction
 from ..errors import InputError, quoted
-from ..estimation import recency
+from ..estimation import comparison, recency
 from ..estimation.arrays import outline
 from ..estimation.cohort import Cohort
-from ..estimation.equal_age import contrast, pooled_sides, sides_by_workflow
+from ..estimation.contrast import Contrast
 from ..estimation.grouping import NO_LABEL
 from ..estimation.intervals import ALPHA
+from ..estimation.sample import Sample
 from ..progress import progress
-from ..result import INTERNAL, Result
+from ..result import INTERNAL, Labels, Result
 from ..runs import Runs
-from .asking import cohort_of, footer_of, groups_of
+from .asking import By, checked_columns, cohort_of, footer_of, name_of, rows_by_labels
 
 MARGIN = 0.05
-#: The false-alarm rate of a check that nobody asked for.
-UNASKED_ALPHA = 0.01
-#: A previous version with fewer rows than this is too small a baseline for the newest one.
-SMALLEST_BASELINE = 100
+#: A report may be run every hour, so its checks are strict. Each hour brings a fresh set of recent
+#: starts and a fresh chance of a false alarm, while a version's runs are mostly the same ones.
+VERSION_ALPHA = 0.01
+RECENT_ALPHA = 0.001
 #: What `by` is called when recent starts are compared with earlier ones.
 BY_START = "cohort"
+#: The baseline of a label that is set against all the others.
+THE_REST = "the rest"
+
+Groups = Mapping[Hashable, np.ndarray]
 
 
-def compare(runs: Runs, by: str | None = None, *, margin: float = MARGIN) -> Comparison:
-    """Whether the last label of a column is worse than the first, in order of first start.
+def compare(
+    runs: Runs, by: By | None = None, *, baseline: Hashable | None = None, margin: float = MARGIN
+) -> Comparison:
+    """Whether one label of a column does worse than another.
+
+    Labels that follow one another in time, as versions do, are each set against the one before,
+    and the answer is about the newest. Labels that run side by side are each set against the rest,
+    and the answer is about the worst.
 
     Groups are compared at equal age, so that a young one is not blamed for its open runs, and with
-    the mix of workflows held constant. All the intervals share a 5% chance of a false alarm.
+    the workflow and the model held constant. The intervals allow for how the export's history
+    swings by itself, and they share a 5% chance of a false alarm.
 
     Parameters
     ----------
     runs : Runs
         From `read_runs`.
-    by : str, optional
+    by : str or list of str, optional
         A column such as `version`. Without one, the latest starts are compared with earlier ones.
+    baseline : optional
+        A label to set every other against.
     margin : float
-        The verdict `no_difference` needs the whole interval to be within this of zero.
+        The verdict `no_difference` needs the whole interval to be within this of zero. A
+        difference under a fifth of the margin is then never `worse` or `better`.
 
     Returns
     -------
@@ -52,45 +67,55 @@ def compare(runs: Runs, by: str | None = None, *, margin: float = MARGIN) -> Com
     Examples
     --------
     >>> import survivorship as sv
-    >>> sv.compare(sv.read_runs(sv.example("fleet")), by="version").verdict
+    >>> fleet = sv.read_runs(sv.example("fleet"))
+    >>> sv.compare(fleet, by="version").verdict
     'worse'
+    >>> sv.compare(fleet, by="version", baseline="v2").label
+    'v1'
     """
     check_fraction(margin, "margin")
     with progress("Comparing"):
         cohort = cohort_of(runs)
         if by is not None:
-            return comparison_of(cohort, by, groups_of(cohort, by), margin)
-        groups = recency.earlier_and_recent(cohort, recency.recent_sizes(cohort)[0])
-        if groups is None:
+            return comparison_of(cohort, by, baseline, margin)
+        if baseline is not None:
+            raise InputError("baseline is a label of a column, so it needs by=.")
+        found = recent_against_earlier(cohort, ALPHA, margin)
+        if found is None:
             raise InputError(
                 f"Comparing recent runs with earlier ones needs {2 * recency.FEWEST_RECENT} "
                 "start times. Or give by=."
             )
-        return comparison_of(cohort, BY_START, groups, margin)
+        return found
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison(Result):
-    """The last label against the first, in the share that has succeeded by the same age.
+    """One label against its baseline, in the share that has succeeded by the same age.
 
     Attributes
     ----------
     verdict : str
         `worse`, `better`, `no_difference` or `too_early`.
+    doubt : str or None
+        Why it is too early: `few_runs`, many `open_runs`, a difference within the usual `swings`,
+        or a label that is ahead and `may_be_faster`.
     difference, low, high : float
         The label's share minus the baseline's, and its interval.
     moved : str or None
         The outcome that took up most of a real difference.
     label, baseline
-        The last label and the first.
+        The label that the answer is about, and the one it is set against, or `"the rest"`.
+    runs_at_stake : float
+        How many more of the label's runs would have succeeded at the baseline's rate.
     age : float
-        The age compared at, or the oldest such age over workflows. NaN if both groups have settled.
-    by : str
+        The age compared at. NaN if both groups have settled.
+    by : str or tuple of str
         The column, or `"cohort"` for recent starts against earlier ones.
     margin : float
         As given to `compare`.
     groups : pandas.DataFrame
-        Every label after the first, against the first. See `to_frame`.
+        Every label against its baseline. See `to_frame`.
 
     Examples
     --------
@@ -101,130 +126,217 @@ class Comparison(Result):
     """
 
     verdict: str
+    doubt: str | None
     difference: float
     low: float
     high: float
     moved: str | None
     label: Hashable
     baseline: Hashable
+    runs_at_stake: float
     age: float
-    by: str
+    by: str | Labels
     margin: float
     groups: pd.DataFrame
-    #: With two groups, the share of each that has succeeded by each age, and its number of runs.
+    #: The share of the label and of its baseline that has succeeded by each age, and their runs.
     curves: dict[Hashable, pd.Series] = field(metadata=INTERNAL)
     sizes: dict[Hashable, float] = field(metadata=INTERNAL)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for each label after the first.
+        """One row for each label that has a `baseline`.
 
-        It has the label's `runs`, its `rate` beside the `baseline_rate`, the attributes from
-        `difference` to `age`, and the share of its runs `matched` with a workflow of the baseline.
+        It has the label's `runs`, its `rate` beside the `baseline_rate`, its verdict as in the
+        attributes, and the share of its runs `matched` with a workflow of the baseline.
         """
         return self.groups.copy()
 
 
 def comparison_of(
-    whole: Cohort,
-    by: str,
-    groups: dict[Hashable, Cohort],
-    margin: float = MARGIN,
-    *,
-    asked: bool = True,
+    whole: Cohort, by: By, baseline: Hashable | None = None, margin: float = MARGIN
 ) -> Comparison:
-    """Each of `groups` after the first, against the first.
-
-    A check that nobody `asked` for raises fewer false alarms, and never compares unlike workflows.
-    """
+    """The labels of some columns against `baseline`, or against whatever suits their order."""
+    if isinstance(baseline, dict):
+        baseline = None
+    groups = _groups(whole, by)
     if len(groups) < 2:
         raise InputError(
             f"Comparing needs two or more labels in column {quoted(by)}. Export a longer window."
         )
-    if len(groups) > 2:
-        groups = {label: group for label, group in groups.items() if label != NO_LABEL}
-    notes = [] if NO_LABEL in groups else _unlabelled_notes(whole, by)
+    order = recency.order_in_time(whole.sample, groups)
+    if baseline is not None:
+        baseline = _label_named(baseline, groups, by)
+        baselines = {label: baseline for label in order.labels if label != baseline}
+    elif order.is_in_time or len(groups) == 2:
+        baselines = _baselines_in_time(whole, groups, order.labels)
+    else:
+        baselines = dict.fromkeys(order.labels, THE_REST)
 
-    cohorts = list(groups.values())
-    first, *others = (
-        pooled_sides(cohorts) if by == "workflow" else sides_by_workflow(whole, cohorts)
-    )
-    if asked and not any(first.strata.keys() & other.strata.keys() for other in others):
-        first, *others = pooled_sides(cohorts)
-        notes.append("These groups share no workflow, so they differ in their work too.")
+    notes = _unlabelled_notes(whole, by, groups)
+    constant = _held_constant(whole, by)
+    contrasts = _contrasts(whole, groups, baselines, constant, ALPHA, margin)
+    if "workflow" in constant and not any(found.matched for found in contrasts.values()):
+        contrasts = _contrasts(whole, groups, baselines, [], ALPHA, margin)
+        if any(found.matched for found in contrasts.values()):
+            notes.append("These groups share no workflow, so they differ in their work too.")
 
-    alpha = ALPHA if asked else UNASKED_ALPHA
-    bonferroni_alpha = alpha / len(others)
-    contrasts = [contrast(first, other, bonferroni_alpha, margin) for other in others]
-    baseline, *labels = groups
-    table = pd.DataFrame(contrasts)
-    table.insert(0, by, labels, allow_duplicates=True)
+    choose = comparison.newest_that_says_something if order.is_in_time else comparison.worst
+    return _result(whole, by, groups, baselines, contrasts, choose(contrasts), margin, notes)
 
-    last = contrasts[-1]
-    drawn = groups if len(groups) == 2 else {}
+
+def recent_against_earlier(
+    whole: Cohort, alpha: float = RECENT_ALPHA, margin: float = MARGIN
+) -> Comparison | None:
+    """The latest starts against those before: the first size to show a change, or the largest."""
+    splits = recency.earlier_and_recent(whole.sample, recency.recent_sizes(whole.sample))
+    baselines: dict[Hashable, Hashable] = {"recent": "earlier"}
+    constant = _held_constant(whole, BY_START)
+    checks = []
+    for groups in splits:
+        contrasts = _contrasts(whole, groups, baselines, constant, alpha / len(splits), margin)
+        checks.append(_result(whole, BY_START, groups, baselines, contrasts, "recent", margin, []))
+        if checks[-1].verdict in ("worse", "better"):
+            return checks[-1]
+    return checks[0] if checks else None
+
+
+def newest_version(whole: Cohort) -> Comparison | None:
+    """The report's check of the newest version that has enough runs, and of any since."""
+    if not whole.has("version"):
+        return None
+    groups = _groups(whole, "version")
+    groups.pop(NO_LABEL, None)
+    if len(groups) < 2 or np.isnan(whole.sample.start).all():
+        return None
+    labels = recency.order_in_time(whole.sample, groups).labels
+    baselines = _baselines_in_time(whole, groups, labels)
+
+    # The newest may have too few runs to say anything. Its baseline is then checked too.
+    newest = labels[-1]
+    checked = [newest]
+    if whole.sample.count[groups[newest]].sum() < comparison.FEWEST_RUNS:
+        checked.insert(0, baselines[newest])
+    baselines = {label: baselines[label] for label in checked if label in baselines}
+
+    needed = {*baselines, *baselines.values()}
+    groups = {label: recency.latest(whole.sample, groups[label]) for label in needed}
+    constant = _held_constant(whole, "version")
+    contrasts = _contrasts(whole, groups, baselines, constant, VERSION_ALPHA, MARGIN)
+    label = comparison.newest_that_says_something(contrasts)
+    return _result(whole, "version", groups, baselines, contrasts, label, MARGIN, [])
+
+
+def _groups(whole: Cohort, by: By) -> dict[Hashable, np.ndarray]:
+    """Each label's rows, in order of first start. Unlabelled rows are a group only beside one."""
+    names = checked_columns(by, whole.runs.table, "runs")
+    members = rows_by_labels({name: whole.column(name) for name in names})
+    if len(members) > 2:
+        members.pop(NO_LABEL, None)
+    start = whole.sample.start
+    first = {label: np.fmin.reduce(start[rows], initial=np.inf) for label, rows in members.items()}
+    return {label: members[label] for label in sorted(members, key=first.__getitem__)}
+
+
+def _label_named(baseline: Hashable, groups: Groups, by: By) -> Hashable:
+    for label in groups:
+        if label == baseline or str(label) == str(baseline):
+            return label
+    some = ", ".join(quoted(str(label)) for label in list(groups)[:10])
+    raise InputError(f"No run has {quoted(baseline)} in {quoted(by)}. Its labels include {some}.")
+
+
+def _baselines_in_time(
+    whole: Cohort, groups: Groups, labels: list[Hashable]
+) -> dict[Hashable, Hashable]:
+    count = whole.sample.count
+    return comparison.baselines_in_time({label: count[groups[label]].sum() for label in labels})
+
+
+def _held_constant(whole: Cohort, by: By) -> list[str]:
+    compared = [by] if isinstance(by, str) else list(by)
+    return [name for name in ("workflow", "model") if whole.has(name) and name not in compared]
+
+
+def _contrasts(
+    whole: Cohort,
+    groups: Groups,
+    baselines: Mapping[Hashable, Hashable],
+    constant: list[str],
+    alpha: float,
+    margin: float,
+) -> dict[Hashable, Contrast]:
+    """Each label against its baseline. They share `alpha`, by Bonferroni's correction."""
+    alpha /= len(baselines)
+    is_against_the_rest = len(baselines) == len(groups)
+    together = None
+    if is_against_the_rest:
+        together = comparison.contrasts_of(whole, [groups[label] for label in baselines], constant)
+
+    contrasts = {}
+    for number, (label, baseline) in enumerate(baselines.items()):
+        if not is_against_the_rest:
+            together = comparison.contrasts_of(whole, [groups[label], groups[baseline]], constant)
+        if together is None:
+            contrasts[label] = Contrast(runs=round(whole.sample.count[groups[label]].sum()))
+        else:
+            group = number if is_against_the_rest else 0
+            contrasts[label] = together.against_the_rest(group, alpha, margin)
+    return contrasts
+
+
+def _result(
+    whole: Cohort,
+    by: By,
+    groups: Groups,
+    baselines: Mapping[Hashable, Hashable],
+    contrasts: Mapping[Hashable, Contrast],
+    label: Hashable,
+    margin: float,
+    notes: list[str],
+) -> Comparison:
+    table = pd.DataFrame(contrasts.values())
+    table.insert(0, "baseline", pd.Series(list(baselines.values()), dtype=object))
+    labels = pd.Series(list(contrasts), dtype=object)
+    table.insert(0, str(name_of(by)), labels, allow_duplicates=True)
+
+    found = contrasts[label]
+    baseline = baselines[label]
+    drawn = {}
+    if len(contrasts) == 1:
+        drawn = {name: whole.sample.take(groups[name]) for name in (baseline, label)}
     return Comparison(
-        verdict=last.verdict,
-        difference=last.difference,
-        low=last.low,
-        high=last.high,
-        moved=last.moved,
-        label=labels[-1],
+        verdict=found.verdict,
+        doubt=found.doubt,
+        difference=found.difference,
+        low=found.low,
+        high=found.high,
+        moved=found.moved,
+        label=label,
         baseline=baseline,
-        age=last.age,
-        by=by,
+        runs_at_stake=-found.difference * whole.sample.weight[groups[label]].sum(),
+        age=found.age,
+        by=name_of(by),
         margin=margin,
         groups=table,
-        curves={label: _success_curve(group) for label, group in drawn.items()},
-        sizes={label: group.sample.total_count for label, group in drawn.items()},
+        curves={name: _success_curve(sample) for name, sample in drawn.items()},
+        sizes={name: sample.total_count for name, sample in drawn.items()},
         **footer_of(whole, *notes),
     )
 
 
-def recent_against_earlier(cohort: Cohort) -> Comparison | None:
-    """The unasked check of the latest starts: the first size to show a change, or the largest."""
-    checks = []
-    for size in recency.recent_sizes(cohort):
-        groups = recency.earlier_and_recent(cohort, size)
-        if groups is None:
-            continue
-        check = comparison_of(cohort, BY_START, groups, asked=False)
-        if check.verdict in ("worse", "better"):
-            return check
-        checks.append(check)
-    return checks[0] if checks else None
-
-
-def newest_version(cohort: Cohort) -> Comparison | None:
-    """The unasked check of the newest version: against the one before, or else all before it."""
-    versions = recency.first_starts(cohort, cohort.sample.start).index.tolist()
-    if len(versions) < 2:
-        return None
-    *_, previous, newest = versions
-    version = cohort.column("version")
-    newest_runs = recency.latest(cohort, version == newest)
-
-    def against(label: Hashable, rows: np.ndarray) -> Comparison:
-        groups = {label: recency.latest(cohort, rows), newest: newest_runs}
-        return comparison_of(cohort, "version", groups, asked=False)
-
-    check = against(previous, version == previous)
-    says_little = (version == previous).sum() < SMALLEST_BASELINE or np.isnan(check.difference)
-    if says_little and len(versions) > 2:
-        return against("what came before", (version != newest) & ~version.isna())
-    return check
-
-
-def _unlabelled_notes(whole: Cohort, by: str) -> list[str]:
-    if not whole.has(by):
-        return []
-    unlabelled = pd.isna(whole.column(by))
+def _unlabelled_notes(whole: Cohort, by: By, groups: Groups) -> list[str]:
+    unlabelled = np.ones(len(whole.sample), bool)
+    for rows in groups.values():
+        unlabelled[rows] = False
     if not unlabelled.any():
         return []
     runs = whole.sample.count[unlabelled].sum()
     still_open = whole.count_open(unlabelled[whole.open_rows])
-    return [f"{runs:,.0f} runs with no {by}, {still_open:,} of them open, are in no group."]
+    return [
+        f"{runs:,.0f} runs with no {name_of(by)}, {still_open:,} of them open, are in no group."
+    ]
 
 
-def _success_curve(group: Cohort) -> pd.Series:
-    incidence = group.sample.success_incidence
+def _success_curve(sample: Sample) -> pd.Series:
+    incidence = sample.success_incidence
     points = outline(incidence)
-    return pd.Series(incidence[points], index=group.sample.life_table.time[points])
+    return pd.Series(incidence[points], index=sample.life_table.time[points])

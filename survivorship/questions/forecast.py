@@ -13,7 +13,7 @@ from ..estimation.forecast import Outlook
 from ..progress import progress
 from ..result import INTERNAL, Grouped, Result
 from ..runs import Runs
-from .asking import answer_each, cohort_of, footer_of, groups_of
+from .asking import By, answer_each, cohort_of, footer_of, groups_of
 
 #: The timeline's horizons as parts of its length, closer together where it rises fastest.
 _TIMELINE = np.linspace(0, 1, 9) ** 2
@@ -21,7 +21,7 @@ _AN_HOUR = 3600.0
 
 
 def forecast(
-    runs: Runs, within: Length | None = None, by: str | None = None
+    runs: Runs, within: Length | None = None, by: By | None = None
 ) -> Forecast | Grouped[Forecast]:
     """How many of the open runs will succeed.
 
@@ -35,7 +35,7 @@ def forecast(
         From `read_runs`.
     within : str, float or timedelta, optional
         A time after `as_of`, such as `"30min"`. By default, ever.
-    by : str, optional
+    by : str or list of str, optional
         A column, to answer for each of its labels.
 
     Returns

@@ -16,7 +16,7 @@ from ..estimation.intervals import FEW_CLUSTERS, Share
 from ..estimation.life_table import ABORTED, SUCCEEDED
 from ..result import Grouped, Result
 from ..runs import OPEN, OUTCOMES, Runs
-from .asking import answer, footer_of
+from .asking import By, answer, footer_of
 from .compare import Comparison, recent_against_earlier
 
 _DEFINITIONS = {
@@ -31,7 +31,7 @@ _DEFINITIONS = {
 
 
 def success_rate(
-    runs: Runs, by: str | None = None, *, launched: int | None = None
+    runs: Runs, by: By | None = None, *, launched: int | None = None
 ) -> SuccessRate | Grouped[SuccessRate]:
     """The share of all runs that will ever succeed, with a 95% interval.
 
@@ -43,7 +43,7 @@ def success_rate(
     ----------
     runs : Runs
         From `read_runs`.
-    by : str, optional
+    by : str or list of str, optional
         A column, to answer for each of its labels.
     launched : int, optional
         How many runs were launched, from an outside count. Those with no row count as lost.

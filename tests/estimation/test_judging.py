@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.exports import runs_of
+from support.exports import NOON, export, runs_of
 
 import survivorship as sv
+from survivorship.teaching.fleet import simulate
 
 LEDGER = sv.read_runs(sv.example("ledger"))
 
@@ -67,3 +68,61 @@ def test_neighbours_inform_a_chance_only_where_runs_fail_in_bursts():
         ]
         chances.append(sv.forecast(runs_of(*rows, workflow="w")).expected)
     assert chances[0] < 0.4 and chances[1] == pytest.approx(1 - bursty.mean())
+
+
+def test_hung_runs_of_a_quick_workflow_borrow_no_hope():
+    frame = sv.open_runs(sv.read_runs(sv.example("fleet"))).to_frame().set_index("run_id")
+    hung = [f"run-{number}" for number in (3925, 3953, 3957, 3964, 3970)]
+    assert frame.p_success[hung].max() < 0.07
+
+
+def in_an_outage(runs, **columns):
+    """Some runs that fail in spells, the last of which goes on, and twenty that have just begun."""
+    failed = np.resize(np.repeat([True, False, False, False], 25), runs)[::-1]
+    rows = [("failed" if bad else "ok", runs + 1 - i, 0.5) for i, bad in enumerate(failed)]
+    return runs_of(*rows, *[("running", 0.1, None)] * 20, **columns)
+
+
+def test_a_constant_column_changes_nothing():
+    plain = sv.forecast(in_an_outage(1000)).expected
+    assert plain < 0.4 * 20
+    for column in ("workflow", "version", "model"):
+        assert sv.forecast(in_an_outage(1000, **{column: "x"})).expected == pytest.approx(plain)
+
+
+def test_no_single_row_switches_the_neighbours_on():
+    chances = [sv.forecast(in_an_outage(runs)).expected / 20 for runs in range(476, 484)]
+    assert np.ptp(chances) < 0.02
+
+
+def test_a_forecast_allows_for_open_runs_that_fail_together():
+    """In spells of 25, these twenty may well all fail, or mostly succeed."""
+    forecast = sv.forecast(in_an_outage(1000))
+    assert forecast.low == 0 and forecast.high >= 12
+
+
+def labelled(locale, of_open_runs):
+    rows = [("failed" if each == "ja" else "ok", 999 - i, 1) for i, each in enumerate(locale)]
+    table = export(*rows, *[("running", 0.1, None)] * 2, locale=[*locale, *of_open_runs])
+    runs = sv.read_runs(table, as_of=NOON, keep=["locale"])
+    return sv.open_runs(runs).to_frame().sort_values("run_id").p_success.tolist()
+
+
+def test_a_kept_label_informs_a_chance():
+    locale = np.random.default_rng(0).choice(["en", "ja"], 600, p=[0.8, 0.2])
+    english, japanese = labelled(locale, ["en", "ja"])
+    assert english > 0.95 and japanese < 0.2
+
+
+def test_a_label_that_is_filled_in_at_the_end_informs_nothing():
+    reason = np.random.default_rng(0).choice(["none", "ja"], 600, p=[0.8, 0.2])
+    assert labelled(reason, ["none", "none"]) == pytest.approx([np.mean(reason == "none")] * 2)
+
+
+def test_sampling_is_not_taken_for_a_burst():
+    fleet = simulate(6000, 3, ramp=30)
+    kept = (fleet.export.status != "succeeded") | (np.arange(6000) % 10 == 0)
+    sampled = sv.read_runs(fleet.export[kept], keep_rates={"succeeded": 0.1})
+    assert sv.forecast(sampled).expected == pytest.approx(
+        sv.forecast(fleet.runs).expected, rel=0.04
+    )

@@ -1,5 +1,7 @@
 """Simulated exports whose true success rate is known, for the tests and the benchmarks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -110,3 +112,18 @@ def deploy(after, median, seed):
     """Half a day at 175 runs an hour, so that the version deployed two hours ago has about 350."""
     workload = Workload(median=median, fail=0.04, abort=0.01, hang=0.06, timeout=12 * median)
     return simulate(2100, 12, workload, deploy=2, after=after, seed=seed).runs
+
+
+def placebo(runs, rng, lost=0.0):
+    """2,000 runs up to a random moment, with the latest 300 called v2.
+
+    v2 loses the share `lost` of its successes.
+    """
+    table = runs.table.dropna(subset="started_at").drop(columns="created_at", errors="ignore")
+    stop = rng.integers(2000, len(table))
+    window = table.sort_values("started_at")[stop - 2000 : stop].reset_index(drop=True)
+    is_new = window.index >= 1700
+    window["version"] = pd.Categorical(np.where(is_new, "v2", "v1"))
+    is_lost = is_new & (window.outcome == "succeeded") & (rng.random(2000) < lost)
+    window.loc[is_lost, "outcome"] = "failed"
+    return replace(runs, table=window).at(window.started_at.max())

@@ -39,18 +39,17 @@ class SuccessRateView(View[SuccessRate]):
     }
 
     def words(self) -> Words:
-        return self._opening()._replace(details=self.details())
+        details = [self.tally(), self._open_runs(), *self._tax(), *self.caveats(), self._drift()]
+        return self._opening()._replace(details=list(filter(None, details)))
 
-    def details(self, *, with_drift: bool = True) -> list[str]:
-        """All but the finding. A report leaves out a drift that it raises as an alarm."""
+    def caveats(self) -> list[str]:
+        """What must be said wherever the rate is quoted."""
         rate = self.result
-        lines = [self._tally(), self._open_runs(), *self._tax()]
+        lines = []
         if rate.unrecorded:
             launched = text.counted(rate.unrecorded, "launched run")
             lines.append(f"{launched} never wrote a row; they count as lost.")
         lines.append(self._claims())
-        if with_drift:
-            lines.append(self._drift())
         if rate.approximate:
             lines.append(
                 f"The interval is approximate: the runs come from fewer than {FEW_CLUSTERS} jobs."
@@ -89,7 +88,8 @@ class SuccessRateView(View[SuccessRate]):
     def _unfollowed(self) -> dict[str, int]:
         return {"withdrawn": self.result.withdrawn, "unseen": self.result.unseen}
 
-    def _tally(self) -> str:
+    def tally(self) -> str:
+        """The runs of each outcome."""
         counts = self.result.counts | self._unfollowed()
         counts["open"] -= sum(self._unfollowed().values())
         return text.tallied(counts, "run") + "."
@@ -130,9 +130,10 @@ class SuccessRateView(View[SuccessRate]):
             points=100 * rate.tax,
             parts=", ".join(parts),
         )
-        return [tax, self._advice_on_aborts()]
+        return [tax, self.advice_on_aborts()]
 
-    def _advice_on_aborts(self) -> str:
+    def advice_on_aborts(self) -> str:
+        """How to count aborts as withdrawn, if they are most of the tax."""
         rate = self.result
         mostly_aborts = rate.tax > _WORTH_ADVICE and rate.tax_by_cause["aborted"] > rate.tax / 2
         word = rate.aborted_status
@@ -143,6 +144,9 @@ class SuccessRateView(View[SuccessRate]):
             "with superseded runs, count them as withdrawn with "
             f"statuses={{{word!r}: 'withdrawn'}} (--status {shlex.quote(word)}=withdrawn)."
         )
+
+    _tally = tally
+    _advice_on_aborts = advice_on_aborts
 
     def _claims(self) -> str:
         claims = self.say(

@@ -1,0 +1,94 @@
+"""The design effect of a comparison, from how the export's own history swings.
+
+Slide a group's place in start order along the whole history, and take the same contrast at every
+position: each is a placebo. Their variance, over that of independent runs, is the design effect.
+It is about 1 for groups that take turns, and large for a group that holds one stretch of a
+history with outages.
+
+All positions are taken at once with Fourier transforms. Let c be the group's indicator, centred
+and of unit length, r the residuals, and C and R their transforms over n positions. Then::
+
+    φ = Σ|C|²|R|² / (n · Σr²)
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from .dependence import FEWEST_RUNS, NO_BLOCK, blocks_of
+from .intervals import NO_VARIANCE
+from .sample import Sample
+
+#: Runs are summed in this many blocks of consecutive starts, which bounds the time for each group.
+POSITIONS = 4096
+
+
+class Placebos:
+    """The swings in the `residual` of each row of a sample, once strata and groups are fitted."""
+
+    def __init__(self, sample: Sample, residual: np.ndarray) -> None:
+        self._count = sample.count
+        residual = residual * sample.weight * (sample.total_count / sample.total_weight)
+        variance = float((residual**2 / sample.count).sum()) / sample.total_count
+        self._power = None
+        self._job = None
+        if variance < NO_VARIANCE:
+            return
+        residual /= np.sqrt(variance)
+
+        self._position = blocks_of(sample.start, sample.count, POSITIONS) - NO_BLOCK
+        self._runs = self._by_position(sample.count)
+        self._is_used = self._runs > 0
+        self._runs = self._runs[self._is_used]
+        if self._runs.sum() >= FEWEST_RUNS:
+            series = self._by_position(residual)[self._is_used] / np.sqrt(self._runs)
+            self._power = np.abs(np.fft.fft(series)) ** 2 / len(series)
+
+        if sample.cluster is not None and sample.cluster_count is not None:
+            self._job = pd.factorize(sample.cluster)[0]
+            self._job_runs = np.bincount(self._job, sample.count)
+            sums = np.bincount(self._job, residual)
+            pairs = self._job_runs @ (self._job_runs - 1)
+            self._job_correlation = np.clip((sums @ sums - sample.total_count) / pairs, 0, 1)
+
+    def design_effect(self, rows: np.ndarray) -> float:
+        """What to multiply the variance by, when the group at `rows` is set against the rest."""
+        return max(1.0, self._in_time(rows), self._in_jobs(rows))
+
+    def _by_position(
+        self, values: np.ndarray, rows: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        return np.bincount(self._position[rows], values[rows], POSITIONS + 1)[1:]
+
+    def _in_time(self, rows: np.ndarray) -> float:
+        """φ, or 1 where there is no history or the group has no place in it."""
+        if self._power is None:
+            return 1.0
+        runs = self._runs
+        own_runs = self._by_position(self._count, rows)[self._is_used]
+        share = own_runs.sum() / runs.sum()
+        indicator = (own_runs - share * runs) / np.sqrt(runs)
+        if indicator @ indicator < NO_VARIANCE:
+            return 1.0
+        spectrum = np.abs(np.fft.fft(indicator)) ** 2
+        spectrum /= spectrum.sum()
+
+        # Of this many independent placebos, the group's own was used up in fitting its mean.
+        placebos = max(1 / (spectrum @ spectrum), 2)
+        between_positions = spectrum @ self._power * placebos / (placebos - 1)
+
+        # Runs at one position cannot be slid past each other, so that part counts as independent.
+        part_between = indicator @ indicator / (runs.sum() * share * (1 - share))
+        return float(1 + part_between * (between_positions - 1))
+
+    def _in_jobs(self, rows: np.ndarray) -> float:
+        """Moulton's factor: 1 + correlation · (Σ (the sum of c within a job)² - 1)."""
+        if self._job is None:
+            return 1.0
+        jobs, job = np.unique(self._job[rows], return_inverse=True)
+        own = np.bincount(job, self._count[rows])
+        runs = self._job_runs
+        share = own.sum() / runs.sum()
+        squared_sums = own @ own - 2 * share * (own @ runs[jobs]) + share**2 * (runs @ runs)
+        return float(1 + self._job_correlation * (squared_sums / (own.sum() * (1 - share)) - 1))
