@@ -80,7 +80,8 @@ def _item(number: int, action: Action) -> str:
 
 
 def _table(table: Table) -> list[str]:
-    header, *rows = [list(table.cells.columns), *table.cells.to_numpy().tolist()]
+    header = list(table.cells.columns)
+    rows = table.cells.to_numpy().tolist()
     alignment = "|:--" + "|--:" * (len(header) - 1) + "|"
     grid = "\n".join([_row(header), alignment, *map(_row, rows)])
     return [f"{literal(table.caption)}:", grid] if table.caption else [grid]

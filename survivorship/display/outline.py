@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
@@ -83,7 +83,7 @@ class Outline(NamedTuple):
     notes: list[str]
 
 
-def sections_of(candidates: dict[str, Iterable[Block]]) -> list[Section]:
+def sections_of(candidates: Mapping[str, Iterable[Block]]) -> list[Section]:
     """A section for each title that has something to show."""
     sections = [
         Section(title, list(filter(_has_content, blocks))) for title, blocks in candidates.items()

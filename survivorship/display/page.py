@@ -20,6 +20,9 @@ _SIGNATURE = '<meta name="generator" content="survivorship">'
 #: A figure's size in inches: narrow enough that its words can still be read on a phone.
 _WIDTH = 5.6
 _HEIGHT = 3.1
+#: A figure of labelled rows is as tall as they need.
+_ROW = 0.42
+_AROUND_ROWS = 0.8
 
 
 class Page(str):
@@ -63,7 +66,7 @@ def _image(chart: Chart) -> dict[str, str]:
     ax.set_title("", loc="left")
     has_rows = ax.yaxis_inverted()
     if has_rows:
-        figure.set_figheight(1.0 + 0.36 * max(len(ax.get_yticks()), 2))
+        figure.set_figheight(_AROUND_ROWS + _ROW * max(len(ax.get_yticks()), 2))
 
     svg = io.BytesIO()
     no_metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))

@@ -61,24 +61,17 @@ def groups(
     quantity: str,
     write: text.Format,
     ax: Axes | None,
-    title: str | None = None,
+    title: str,
 ) -> Axes:
     """A bar of `column` for each label in the table's first column, with any `low` and `high`."""
     labels = table.iloc[:, 0]
     ylabel = str(table.columns[0])
     shown = table.iloc[:, 1:].astype({column: float})
-    if title is None:
-        title = _range_title(quantity, shown[column].dropna(), labels, write)
-    if len(shown) > MAX_ROWS:
-        ylabel += f": the extremes of {len(shown):,}"
-        ranked = shown.sort_values(column, na_position="first")
-        shown = pd.concat([ranked.head(MAX_ROWS // 2), ranked.tail(MAX_ROWS // 2)])
-
     if "high" in shown:  # a range with no upper end runs as far as any other
         finite = shown[[column, "high"]].replace(np.inf, np.nan)
         shown["high"] = shown["high"].replace(np.inf, finite.max(axis=None))
 
-    ax = rows(ax, labels[shown.index], title, quantity, ylabel)
+    ax = rows(ax, labels, title, quantity, ylabel)
     bars(ax, shown[column].tolist(), shown.get("high", shown[column]).tolist(), OURS, write)
     if "high" in shown:
         ax.hlines(range(len(shown)), shown["low"], shown["high"], color=INK, lw=1.4)
@@ -91,15 +84,6 @@ def groups(
         ax.set_xticks([tick for tick in ax.get_xticks() if tick <= min(1, right)])
         style.percent_axis(ax.xaxis)
     return ax
-
-
-def _range_title(quantity: str, values: pd.Series, labels: pd.Series, write: text.Format) -> str:
-    if values.empty:
-        return f"{quantity}: none yet"
-    lowest, highest = text.labels(labels[[values.idxmin(), values.idxmax()]], 24)
-    least = f"{write(values.min())} for {lowest}"
-    most = f"{write(values.max())} for {highest}"
-    return f"{quantity}: from {least} to {most}"
 
 
 def differences(comparison: Comparison, title: str, ax: Axes | None) -> Axes:

@@ -83,7 +83,7 @@ def report(
         if by is not None:
             answers |= _about_groups(cohort, by, brief)
         answers["completion_times"] = _completion_times(cohort)
-        answers |= _about_open_runs(cohort, horizon)
+        answers |= _about_open_runs(cohort, horizon, brief)
         answers |= _about_history(cohort, rate, target)
         if not runs.summarised:  # these follow single runs
             answers["retries"] = _retries(cohort)
@@ -221,11 +221,12 @@ def _about_groups(cohort: Cohort, by: By, brief: bool) -> dict[str, Result]:
     return answers
 
 
-def _about_open_runs(cohort: Cohort, horizon: float) -> dict[str, Result]:
+def _about_open_runs(cohort: Cohort, horizon: float, brief: bool) -> dict[str, Result]:
     answers: dict[str, Result] = {}
     if cohort.is_followed.any() and (_has_durations(cohort) or cohort.has("created_at")):
         answers["open_runs"] = open_runs_of(cohort)
-        if not np.isnan(cohort.estimate.guess):
+        is_wanted = not brief or np.isfinite(horizon)
+        if is_wanted and not np.isnan(cohort.estimate.guess):
             answers["forecast"] = forecast_of(cohort, outlook_of(cohort, horizon), horizon)
     return answers
 

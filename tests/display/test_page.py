@@ -31,7 +31,8 @@ def test_labels_stay_text(tmp_path, command):
         ElementTree.fromstring(base64.b64decode(data))
         for data in re.findall(r'base64,([^"]+)', page)
     ]
-    assert set(HOSTILE[:4]) <= {words for figure in figures for words in figure.itertext()}
+    drawn = {words for figure in figures for words in figure.itertext()}
+    assert {f"{label} (50 runs)" for label in HOSTILE[:4]} <= drawn
     runs = sv.read_runs(path)
     for result in (
         sv.success_rate(runs, by="workflow"),

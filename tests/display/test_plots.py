@@ -19,7 +19,8 @@ LABELS = {
 @pytest.mark.parametrize("labels", LABELS.values(), ids=LABELS)
 def test_labels_are_distinct_and_nothing_is_cut_off(labels):
     table = pd.DataFrame({"the name of the job that ran": labels, "rate": [0.4, 0.9]})
-    ax = plots.groups(table, "rate", "Share of runs that succeed", text.percent, None)
+    title = f"Success runs from 40% for {labels[0]} to 90% for {labels[1]}"
+    ax = plots.groups(table, "rate", "Share of runs that succeed", text.percent, None, title)
     figure = ax.figure
     figure.draw_without_rendering()
 

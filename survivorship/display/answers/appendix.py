@@ -46,8 +46,9 @@ def _ways_of_counting(report: Report) -> Iterator[Block]:
 
 def _quantiles(found: Result | None) -> Iterator[Block]:
     if found is not None:
-        yield "The p95 is the time within which 95% of them end. Low to high is its 95% interval."
-        yield Table(view_of(found).cells())
+        cells = view_of(found).cells()
+        yield "Half take less than the p50, and 95% less than the p95. Low to high is the interval."
+        yield Table(cells[cells["quantile"].isin(["p50", "p95"])])
 
 
 def _age_gate(found: Result | None) -> Iterator[Block]:

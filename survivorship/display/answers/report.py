@@ -157,7 +157,7 @@ class ReportView(View[Report]):
             since = self.say("since {at:day}", at=alarms[0].at) or "in the latest runs"
             cards.append(Card("Alarm: it got worse", drop, since, is_alarm=True))
         elif self._was_checked():
-            cards.append(Card("Did it get worse?", "No alarm", "no lasting drop was found"))
+            cards.append(Card("Did it get worse?", "No alarm", "no drop found that still holds"))
 
         if still_open := rate.counts["open"] - rate.withdrawn - rate.unseen:
             detail = f"of {text.counted(still_open, 'open run')}"

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -26,6 +28,10 @@ from . import view_of
 from .actions import alarms_of
 from .grouped import GroupedView
 from .hotspots import HotspotsView
+from .rate import SuccessRateView
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 #: The most rows of each table in the text, which should fill about a screen and a half.
 TEXT_GROUPS = 8
@@ -72,8 +78,8 @@ class Sections:
             rows.append((name, f"{rate.runs:,}", estimate, interval))
         columns = [text.label(groups.by), "runs", "succeed", "95% interval"]
         yield view.cut(len(labels))
-        if self.on_page and not self.report.rate.too_early:
-            yield Chart(groups.plot)
+        if self.on_page:
+            yield Chart(partial(_plot_rates, groups, labels[:TEXT_GROUPS]))
         yield Table(pd.DataFrame(rows, columns=columns))
 
     def _over_time(self) -> Iterator[Block]:
@@ -157,14 +163,18 @@ class Sections:
                 yield Chart(times.plot)
 
         timeouts = self.report.answers.get("timeouts")
-        if not isinstance(timeouts, Timeouts):
-            return
-        if self.on_page:
-            yield " ".join(timeouts.sentences())
-            yield Chart(timeouts.plot)
-            yield Table(view_of(timeouts).cells(_PAGE_ROWS))
-        elif timeouts.timed_out and not self._is_an_action("timeout"):
-            yield _finding(timeouts)
+        if isinstance(timeouts, Timeouts):
+            yield from self._timeouts(timeouts)
+
+    def _timeouts(self, found: Timeouts) -> Iterator[Block]:
+        matters = found.timed_out or found.advice["at_stake"].any()
+        if self.on_page or (matters and not self._is_an_action("timeout")):
+            yield _finding(found)
+        if self.on_page and matters:
+            yield Chart(found.plot)
+            if len(found.advice) > 1:
+                cells = view_of(found).cells(_PAGE_ROWS)
+                yield Table(cells, "Timeouts" + _cut(len(cells), len(found.advice), "first"))
 
     def _open_runs(self) -> Iterator[Block]:
         found = self.report.answers.get("open_runs")
@@ -181,7 +191,7 @@ class Sections:
         if isinstance(forecast, Forecast):
             has_deadline = math.isfinite(forecast.within)
             says_something = found.stuck < found.open and not self.report.rate.too_early
-            if has_deadline or says_something:
+            if has_deadline or (self.on_page and says_something):
                 yield " ".join(forecast.sentences())
         if self.on_page:
             yield self._worst_open_runs(found)
@@ -197,6 +207,21 @@ class Sections:
 
 def _finding(answer: Result) -> str:
     return view_of(answer).words().finding
+
+
+def _plot_rates(groups: Grouped[SuccessRate], labels: list[Hashable], ax: Axes) -> Axes:
+    """A bar for each of some groups. Where it is too early to tell, only the interval is drawn."""
+    from .. import plots
+
+    view = GroupedView(groups)
+    rows = []
+    for label in labels:
+        rate = groups[label]
+        estimate = math.nan if rate.too_early else rate.estimate
+        rows.append((view.name(label), estimate, rate.low, rate.high))
+    table = pd.DataFrame(rows, columns=["", "estimate", "low", "high"])
+    quantity = SuccessRateView.quantity
+    return plots.groups(table, "estimate", quantity, text.percent, ax, view.words().title)
 
 
 def _periods(trend: Trend) -> Table:
