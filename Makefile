@@ -1,15 +1,24 @@
-# Each target sets up what it needs in its own virtual environment.
+# Each target sets up what it needs in a virtual environment.
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+# With UV set to the path of uv, it installs in place of pip, and far sooner.
+INSTALL = $(if $(UV),$(UV) pip install -q --python $(VENV),$(BIN)/pip install -q)
 
-.PHONY: report lab test lint test-pandas3 test-wheel test-databases notebooks
+.PHONY: report lab book test lint notebooks test-pandas3 test-oldest test-wheel test-databases
 
 report: $(VENV)/.base
 	@$(BIN)/survivorship report $(if $(FILE),"$(FILE)") $(ARGS)
 
 lab: $(VENV)/.course
 	$(BIN)/jupyter lab notebooks
+
+# A warning, such as one for a broken link, fails the build.
+book:
+	$(MAKE) VENV=$(VENV)-book $(VENV)-book/.book
+	rm -rf build/book build/sphinx
+	$(VENV)-book/bin/sphinx-build -q -W --keep-going -c docs/book -d build/sphinx . build/book
+	@echo "The book is at build/book/index.html"
 
 test: $(VENV)/.test
 	$(BIN)/pytest -q
@@ -28,29 +37,41 @@ notebooks: $(VENV)/.course
 
 # lifelines 0.30.3 holds pandas below 3, so users with pandas 3 get lifelines 0.30.0.
 test-pandas3:
-	$(MAKE) VENV=.venv-pandas3 PINS="'pandas>=3' lifelines==0.30.0" .venv-pandas3/.test
-	.venv-pandas3/bin/pytest -q
+	$(MAKE) VENV=$(VENV)-pandas3 PINS="'pandas>=3' lifelines==0.30.0" $(VENV)-pandas3/.test
+	$(VENV)-pandas3/bin/pytest -q
+
+# Every library at the lower bound that pyproject.toml gives it. The oldest need Python 3.11.
+test-oldest:
+	mkdir -p build
+	$(PYTHON) tests/checks/oldest.py > build/oldest.txt
+	$(MAKE) VENV=$(VENV)-oldest PINS="-c build/oldest.txt jupyterlab" $(VENV)-oldest/.test
+	$(VENV)-oldest/bin/jupyter lab --version
+	$(VENV)-oldest/bin/pytest -q
 
 test-wheel:
 	PYTHON=$(PYTHON) bash tests/checks/installs.sh
 
 # Needs Java, and PostgreSQL's server programs.
 test-databases: $(VENV)/.test
-	$(BIN)/pip install -q 'ibis-framework[postgres,pyspark]' 'psycopg[binary]'
+	$(INSTALL) 'ibis-framework[postgres,pyspark]' 'psycopg[binary]'
 	PYTEST=$(BIN)/pytest bash tests/checks/databases.sh
 
 $(BIN)/pip:
 	@$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.base: pyproject.toml | $(BIN)/pip
-	@$(BIN)/pip install -q -e . >&2
+	@$(INSTALL) -e . >&2
 	@touch $@
 
 $(VENV)/.course: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e '.[course]'
+	$(INSTALL) -e '.[course]'
+	@touch $@
+
+$(VENV)/.book: pyproject.toml | $(BIN)/pip
+	$(INSTALL) -e '.[book]'
 	@touch $@
 
 PINS ?= 'lifelines>=0.30.3'
 $(VENV)/.test: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e '.[database,test]' $(PINS)
+	$(INSTALL) -e '.[database,test]' $(PINS)
 	@touch $@

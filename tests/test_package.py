@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+import tomllib
 from dataclasses import fields
 from importlib.util import resolve_name
 from inspect import signature
@@ -110,3 +111,14 @@ print(rate.estimate, {"matplotlib", "lifelines", "scipy.stats"} & set(sys.module
 """
     found = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert found.stdout == "False\n0.72 set()\n"
+
+
+def test_conda_installs_what_pip_does():
+    root = Path(__file__).parents[1]
+    project = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    environment = (root / "environment.yml").read_text(encoding="utf-8")
+    # conda-forge's matplotlib brings Qt with it, and matplotlib-base does not.
+    listed = re.findall(r"- (\S+>=\S+)", environment.replace("matplotlib-base", "matplotlib"))
+    extras = project["optional-dependencies"]
+    needed = {f"python{project['requires-python']}", *project["dependencies"], *extras["course"]}
+    assert needed <= set(listed) <= needed | set(extras["test"])

@@ -1,70 +1,110 @@
-"""A hundred million synthetic runs of Parquet through DuckDB, and the error that binning adds.
+"""What counting in a database changes, and how long the whole report takes on a huge table.
 
-PYTHONPATH=tests python tests/benchmarks/warehouse.py SCRATCH_FOLDER [ROWS]
+PYTHONPATH=tests python tests/benchmarks/warehouse.py accuracy
+PYTHONPATH=tests python tests/benchmarks/warehouse.py speed SCRATCH_FOLDER [RUNS]
+
+All the runs are synthetic.
 """
 
+import resource
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import duckdb
 import ibis
-import numpy as np
-from measure import process
-from support.scenarios import FLEETS
+from measure import print_heading, print_row
+from support.tables import tidy
 
 import survivorship as sv
-from survivorship.teaching.fleet import simulate
 
-# A week of runs with exponential durations, of which 90% succeed, 7% fail and 3% hang.
+# A week of runs with exponential durations, of which 3% hang and 7% fail. In the last two days,
+# 12% fail. So 88.57% succeed.
 MAKE = """
 COPY (
   SELECT run_id, 'w' || run_id % 10 AS workflow, started_at,
          CASE WHEN luck < 0.03 OR ends > now THEN 'running'
-              WHEN luck < 0.1 THEN 'failed' ELSE 'succeeded' END AS status,
+              WHEN luck < IF(run_id < {runs} / 7 * 5, 0.1, 0.15) THEN 'failed'
+              ELSE 'succeeded' END AS status,
          CASE WHEN luck >= 0.03 AND ends <= now THEN ends END AS ended_at
   FROM (
     SELECT range AS run_id, random() AS luck, to_timestamp(1792411200) AS now,
-           to_timestamp(1792411200 - 604800 * (1 - range / {rows})) AS started_at,
+           to_timestamp(1792411200 - 604800 * (1 - range / {runs})) AS started_at,
            started_at + to_microseconds((-3e8 * ln(1 - random()))::BIGINT) AS ends
-    FROM range({rows})
+    FROM range({runs})
   )
 ) TO '{path}'
 """
-ASK = """
-import sys, ibis, survivorship as sv
-engine = ibis.duckdb.connect()
-engine.raw_sql("SET enable_progress_bar = false")
-table = engine.read_parquet(sys.argv[1])
-runs = sv.read_runs(table, columns={"run_id": None} if sys.argv[2] == "trusted" else None)
-print(f"{sv.success_rate(runs).estimate:.4f} from {len(runs.table):,} rows returned")
-"""
+TABLES = {
+    "A week": {"hours": 168},
+    "A week, with a queue": {"hours": 168, "queue": 60},
+    "A year, with a deploy that hurts": {"hours": 8760, "deploy": 2000, "after": {"fail": 0.25}},
+    "Two hours, ramping up": {"hours": 2, "ramp": 100},
+}
+
+
+def accuracy():
+    """Each answer from DuckDB, less the one from the same million runs in memory."""
+    names = ["Estimate", "Its low end", "Median", "p95", "p99", "Stuck runs"]
+    print_heading("Table", "Rows returned", *names)
+    for name, options in TABLES.items():
+        rows = tidy(1_000_000, **options)
+        both = sv.read_runs(ibis.memtable(rows)), sv.read_runs(rows)
+        there, here = map(sv.success_rate, both)
+        counted, exact = map(sv.completion_times, both)
+        print_row(
+            name,
+            f"{len(both[0].table):,}",
+            f"{100 * (there.estimate - here.estimate):+.3f} points",
+            f"{100 * (there.low - here.low):+.3f} points",
+            *(f"{counted.quantile(q) / exact.quantile(q) - 1:+.2%}" for q in (0.5, 0.95, 0.99)),
+            f"{there.stuck - here.stuck:+,}",
+        )
+
+
+def speed(folder, runs=100_000_000):
+    path = Path(folder) / f"warehouse-{runs}.parquet"
+    duckdb.sql("SET enable_progress_bar = false")
+    duckdb.sql(MAKE.format(runs=int(runs), path=str(path).replace("'", "''")))
+    print_heading(
+        "Search for repeats",
+        "Rows returned",
+        "Reading",
+        "Report",
+        "CPU time",
+        "Peak memory",
+        "Found",
+    )
+    try:
+        for search in ("On", "Off"):
+            subprocess.run([sys.executable, __file__, "report", path, search], check=True)
+    finally:
+        path.unlink()
+
+
+def report(path, search):
+    """One row of `speed`, in a process of its own so that the peak memory is its own."""
+    engine = ibis.duckdb.connect()
+    engine.raw_sql("SET enable_progress_bar = false")
+    columns = {} if search == "On" else {"run_id": None}
+    began = time.perf_counter()
+    runs = sv.read_runs(engine.read_parquet(path), columns=columns)
+    read = time.perf_counter()
+    found = sv.report(runs)
+    str(found)
+    reported = time.perf_counter()
+    changes = found.answers["trend"].changes["at"].dt.strftime("%d %b %H:%M")
+    print_row(
+        search,
+        f"{len(runs.table):,}",
+        f"{read - began:.0f} s",
+        f"{reported - read:.0f} s",
+        f"{time.process_time():.0f} s",
+        f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB",
+        f"{found.rate.estimate:.2%}, with changes at {', '.join(changes)}",
+    )
+
 
 if __name__ == "__main__":
-    gaps = {False: [], True: []}
-    for options in FLEETS.values():
-        for seed in range(5):
-            fleet = simulate(**options, seed=seed)
-            both = sv.read_runs(ibis.memtable(fleet.export)), fleet.runs
-            rates, medians = (
-                [sv.success_rate(r) for r in both],
-                [sv.completion_times(r).median for r in both],
-            )
-            gaps[rates[1].too_early].append(
-                [abs(rates[0].estimate - rates[1].estimate), abs(medians[0] / medians[1] - 1)]
-            )
-    for early, found in gaps.items():
-        middle, most = np.median(found, 0), np.max(found, 0)
-        print(
-            f"{len(found)} exports, too early: {early}. "
-            f"Binning moved the estimate by {middle[0]:.3%} (at most {most[0]:.3%}) "
-            f"and the median duration by {middle[1]:.2%} (at most {most[1]:.2%})"
-        )
-
-    rows = int(sys.argv[2]) if len(sys.argv) > 2 else 100_000_000
-    path = Path(sys.argv[1]) / f"warehouse-{rows}.parquet"
-    if not path.exists():
-        duckdb.sql(MAKE.format(rows=rows, path=path))
-    for ids in ("checked", "trusted"):
-        print(
-            "{}, ids {}: {:.1f} s, {:.0f} MB, {}".format(rows, ids, *process("-c", ASK, path, ids))
-        )
+    {"accuracy": accuracy, "speed": speed, "report": report}[sys.argv[1]](*sys.argv[2:])

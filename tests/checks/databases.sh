@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Runs tests/reading/test_database.py on a throwaway PostgreSQL, reached through a socket in a temporary folder, and on local Spark.
 set -euo pipefail
-programs=$(ls -d /usr/lib/postgresql/*/bin 2>/dev/null | tail -n 1 || true)
-PATH="${programs:+$programs:}$PATH"
+programs=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
+PATH="$programs:$PATH"
 command -v initdb >/dev/null || { echo "Install PostgreSQL's server first: apt-get install postgresql" >&2; exit 2; }
 
 folder=$(mktemp -d)

@@ -91,7 +91,7 @@ def refusal(problem: str) -> InputError:
 def flattened(table: Table) -> Table:
     """Each field of a struct as a column with a dotted name, as in a Parquet file."""
     while any(kind.is_struct() for kind in table.schema().types):
-        flat = {}
+        flat: dict[str, Value] = {}
         for name, kind in table.schema().items():
             if kind.is_struct():
                 flat |= {f"{name}.{field}": table[name][field] for field in kind.names}
