@@ -15,7 +15,7 @@ from .rows import NOTHING, column_of, label_name, labels_of, literal, with_timin
 #: So many rows and cells fit in about 4 GB.
 MAX_ROWS = 10_000_000
 #: The times that a cell gives as their mean distance from when its runs began.
-OFFSET_TIMES = tuple(role for role in TIME_ROLES if role != "as_of")
+_OFFSET_TIMES = tuple(role for role in TIME_ROLES if role != "as_of")
 _MEAN_AMOUNTS = ("duration", "_duration", "cost")
 _DAY = 86_400e6
 
@@ -23,7 +23,7 @@ _DAY = 86_400e6
 def fetch(rows: Table, description: Description, resolution: Resolution) -> pa.Table:
     """The cells, and the runs that stay rows, each as a cell of its own with `is_row`."""
     rows = with_timing(rows, description)
-    returned = _cells(rows, resolution).limit(MAX_ROWS + 1).to_pyarrow()
+    returned = _cells(rows, description, resolution).limit(MAX_ROWS + 1).to_pyarrow()
     if len(returned) > MAX_ROWS:
         raise refusal(
             f"it would return over the limit of {MAX_ROWS:,} rows. {_cause(returned, description)}"
@@ -31,29 +31,34 @@ def fetch(rows: Table, description: Description, resolution: Resolution) -> pa.T
     return returned
 
 
-def _cells(rows: Table, resolution: Resolution) -> Table:
-    count = rows["count"] if "count" in rows.columns else ibis.literal(1).cast("float64")
+def _cells(rows: Table, description: Description, resolution: Resolution) -> Table:
+    if "count" not in rows.columns:
+        rows = rows.mutate(count=ibis.literal(1).cast("float64"))
+    count = rows["count"]
     # A count that is blank, zero or no whole number is left for a file's rules.
     is_countable = ((count > 0) & (count == count.floor())).fill_null(False)
     is_open = ~rows.is_over & ~rows.is_no_run
     is_row = is_open | rows.is_contested | ~is_countable | resolution.stays_a_row(rows)
+    # As columns these are worked out once, where expressions would be at each use.
+    rows = rows.mutate(is_row=is_row, **resolution.periods(rows))
 
-    averaged = {role: rows[role] - rows.began for role in OFFSET_TIMES if role in rows.columns}
+    averaged = {role: rows[role] - rows.began for role in _OFFSET_TIMES if role in rows.columns}
     averaged |= {role: rows[role] for role in _MEAN_AMOUNTS if role in rows.columns}
-    periods = resolution.periods(rows)
     only_keys = {
-        **resolution.bins(rows, sum(periods.values())),
-        **_dates(rows),
+        **resolution.bins(rows, rows.calendar + rows.part),
         "signs": _signs(list(averaged.values())),
         # Of runs that tie for the latest event, the mean must still be the latest.
         "is_latest": rows.last >= literal(resolution.recent_event),
         # No two rows draw the same number, so each is a cell of its own.
-        "row": is_row.ifelse(ibis.random(), NOTHING),
+        "row": rows.is_row.ifelse(ibis.random(), NOTHING),
     }
-    keys = {name: rows[name] for name in labels_of(rows)} | periods | only_keys | {"is_row": is_row}
+    if description.has_dates_only:
+        only_keys |= _dates(rows)
+    keys = {name: rows[name] for name in (*labels_of(rows), "calendar", "part", "is_row")}
+    keys |= only_keys
     for name in ("id", "other_cells"):
         if name in rows.columns:
-            keys[name] = is_row.ifelse(rows[name], ibis.null(rows[name].type()))
+            keys[name] = rows.is_row.ifelse(rows[name], ibis.null(rows[name].type()))
 
     placed = rows.select(
         "began",
@@ -61,8 +66,8 @@ def _cells(rows: Table, resolution: Resolution) -> Table:
         **keys,
         **averaged,
         as_of=column_of(rows, "as_of"),
-        runs=count,
-        weight=is_row.ifelse(1.0, count),
+        runs=rows["count"],
+        weight=rows.is_row.ifelse(1.0, rows["count"]),
     )
 
     def mean(name: str) -> Value:
@@ -90,12 +95,9 @@ def _signs(values: list[Value]) -> Value:
 
 
 def _dates(rows: Table) -> dict[str, Value]:
-    """Each start and end that is a bare date. A mean of several would look like a time of day."""
-    times = {role: rows[role] for role in ("started_at", "ended_at") if role in rows.columns}
-    return {
-        f"date_of_{role}": ((time / _DAY).floor() * _DAY == time).ifelse(time, NOTHING)
-        for role, time in times.items()
-    }
+    """The days of the start and the end. A mean of several dates would look like a time of day."""
+    roles = [role for role in ("created_at", "started_at", "ended_at") if role in rows.columns]
+    return {f"day_{role}": (rows[role] / _DAY).floor() for role in roles}
 
 
 def _cause(returned: pa.Table, description: Description) -> str:

@@ -62,6 +62,8 @@ class Description:
     wall_clocks: list[str]
     #: Whether a run's length is in the duration column even where it has a start and an end.
     duration_comes_first: bool
+    #: Whether all starts and ends have one time of day.
+    has_dates_only: bool
 
     def source(self, role: str) -> str | None:
         """The column that has a role, if one does."""
@@ -125,6 +127,7 @@ def describe(table: Table, settings: Settings) -> Description:
 
     is_timed_twice = parsed["ended_at"] >= parsed["started_at"]
     durations = parsed.filter(["duration", "_duration"])[is_timed_twice]
+    times = pd.concat([parsed["started_at"], parsed["ended_at"]])
     return Description(
         layout=layout,
         notes=tally.notes,
@@ -134,6 +137,7 @@ def describe(table: Table, settings: Settings) -> Description:
         meanings=meanings,
         wall_clocks=_wall_clocks(table, layout, settings),
         duration_comes_first=bool(durations.notna().any(axis=None)),
+        has_dates_only=times.dropna().dt.time.nunique() == 1,
     )
 
 

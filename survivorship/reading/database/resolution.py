@@ -88,21 +88,24 @@ class Resolution:
     def stays_a_row(self, rows: Table) -> Value:
         """Whether an ended run is among the latest, the earliest or the longest."""
         first_end, later_end = map(literal, self.earliest_ends)
-        as_of = literal(self.as_of)
-        is_in_the_past = (rows.began <= as_of).fill_null(True)
-        born = rows.began - rows.wait.fill_null(0).clip(lower=0)
-        # A run whose end went unrecorded may have lasted as long as any did. Twice that leaves
-        # room for a longer run among the contested rows, which are merged afterwards.
-        may_have_ended = rows.ended.fill_null(rows.began + literal(2 * self.longest))
+        is_recent = rows.began > literal(self.recent_start)
+        if not np.isnan(self.as_of):
+            is_recent = (is_recent & (rows.began <= self.as_of)) | self._is_reopened(rows)
         return ibis.or_(
-            (rows.began > literal(self.recent_start)) & is_in_the_past,
+            is_recent,
             rows.last > literal(self.recent_event),
             (rows.ended < later_end) & (rows.ended >= rows.began),
             (rows.began >= first_end) & (rows.began < later_end),
             rows.length > literal(self.long),
-            # Rewinding opens these again.
-            (born <= as_of) & ((rows.last > as_of) | (may_have_ended > as_of)),
         ).fill_null(False)
+
+    def _is_reopened(self, rows: Table) -> Value:
+        """Whether a run may have been open at `as_of`."""
+        born = rows.began - rows.wait.fill_null(0).clip(lower=0)
+        # A run whose end went unrecorded may have lasted as long as any did. Twice that leaves
+        # room for a longer run among the contested rows, which are merged afterwards.
+        latest_end = rows.ended.fill_null(rows.began + literal(2 * self.longest))
+        return (born <= self.as_of) & ((rows.last > self.as_of) | (latest_end > self.as_of))
 
 
 def choose(
