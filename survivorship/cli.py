@@ -1,5 +1,7 @@
 """The `survivorship` command. It parses arguments and prints; the library does the rest."""
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -290,6 +292,8 @@ def _rate(word: str) -> float:
 
 def main() -> None:
     """Run the command. Bad input ends in one message and exit status 2."""
+    # Python looks for garbage once more as it exits, which takes a tenth of a small report's time.
+    atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

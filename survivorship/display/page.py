@@ -75,7 +75,7 @@ def _image(chart: Chart) -> dict[str, str]:
         matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}),
         warnings.catch_warnings(action="ignore"),
     ):
-        figure.savefig(svg, format="svg", metadata=no_metadata)
+        figure.savefig(svg, format="svg", metadata=no_metadata, bbox_inches="tight")
     return {
         "src": "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode(),
         "alt": f"Chart. {title}.",

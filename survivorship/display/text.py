@@ -163,46 +163,49 @@ def label(value: object, width: int = LONGEST_LABEL) -> str:
     whole = printable(str(value))
     if columns(whole) <= width:
         return whole
-    head = _start(whole, width // 2)
-    tail = _start(whole[::-1], width // 2 - 1)[::-1]
-    return f"{head}…{tail}"
+    return f"{_start(whole, width // 2)}…{_end(whole, width // 2 - 1)}"
 
 
 def labels(values: Iterable[object], width: int = LONGEST_LABEL) -> list[str]:
-    """Each value's `label`. Those that would be shortened alike show where they differ instead.
+    """Each value's `label`, unless that would hide how it differs from the most similar one.
 
-    >>> labels(["tests on linux, python 3.11, nightly", "tests on macos, python 3.11, nightly"], 16)
-    ['test…on linux, …', 'test…on macos, …']
+    >>> labels([f"nightly tests on {os} with all features" for os in ("linux", "macos")], 24)
+    ['nigh… on linux with…ures', 'nigh… on macos with…ures']
     """
     wholes = [printable(str(value)) for value in values]
-    alike: dict[str, list[str]] = {}
-    for whole in dict.fromkeys(wholes):
-        alike.setdefault(label(whole, width), []).append(whole)
-
+    distinct = list(dict.fromkeys(wholes))
     names = {}
     uses: Counter[str] = Counter()
-    for short, group in alike.items():
-        for whole in group:
-            name = short if len(group) == 1 else _where_it_differs(whole, group, width)
-            uses[name] += 1
-            names[whole] = name if uses[name] == 1 else f"{name} ({uses[name]})"
+    for whole in distinct:
+        name = whole if columns(whole) <= width else _shortened_among(whole, distinct, width)
+        uses[name] += 1
+        names[whole] = name if uses[name] == 1 else f"{name} ({uses[name]})"
     return [names[whole] for whole in wholes]
 
 
-def _where_it_differs(whole: str, group: list[str], width: int) -> str:
-    """The start of a label, and the place at which it parts from the most similar in its group."""
-    others = [other for other in group if other != whole]
-    shared = max(len(commonprefix([whole, other])) for other in others)  # noqa: RUF071 (no paths)
-    head = _start(whole, width // 4)
-    lead_in = _start(whole[:shared][::-1], width // 5)[::-1]
-    place = _start(lead_in + whole[shared:], width - columns(head) - 2)
-    return f"{head}…{place}…"
+def _shortened_among(whole: str, wholes: list[str], width: int) -> str:
+    """A label's two ends and, if they do not show it, the place where it parts from the others."""
+    shared = (commonprefix([whole, other]) for other in wholes if other != whole)  # noqa: RUF071
+    before = max(shared, key=len, default="")
+    after = whole[len(before) :]
+    if min(columns(before), columns(after)) < width // 2:
+        return label(whole, width)
+
+    head = _start(whole, width // 5)
+    tail = _end(whole, width // 5)
+    room = width - columns(head + tail) - 2
+    place = _start(_end(before, room // 3) + after, room)
+    return f"{head}…{place}…{tail}"
 
 
 def _start(text: str, width: int) -> str:
     """As much of the start of a text as fits in `width` columns."""
     widths = accumulate(map(columns, text[:width]))
     return text[: sum(so_far <= width for so_far in widths)]
+
+
+def _end(text: str, width: int) -> str:
+    return _start(text[::-1], width)[::-1]
 
 
 def columns(text: str) -> int:

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from ..display.answers.report import ReportView
 
 #: How many runs a table of examples lists.
-EXAMPLES = 10
+EXAMPLES = 5
 
 
 def report(

@@ -29,6 +29,12 @@ def test_labels_that_differ_anywhere_stay_distinct():
     assert text.labels(names) == names
 
 
+def test_a_difference_in_the_middle_shows_though_the_ends_differ_too():
+    names = [f"{'a' * 40} {os} {'z' * 40} ({runs} runs)" for os, runs in [("mac", 9), ("win", 7)]]
+    mac, win = text.labels(names, 50)
+    assert "mac" in mac and "win" in win and win.endswith("(7 runs)")
+
+
 def test_a_wide_character_counts_for_two_columns():
     assert text.columns(text.label("夜" * 30, 20)) <= 20
 
