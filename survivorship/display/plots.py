@@ -88,9 +88,21 @@ def groups(
 
 def differences(comparison: Comparison, title: str, ax: Axes | None) -> Axes:
     """Each label's difference from the baseline with its interval, dark where it is real."""
-    shown = comparison.groups.tail(MAX_ROWS)
-    xlabel = f"Points of success against {text.label(comparison.baseline, 24)}, at equal age"
-    ax = rows(ax, shown.iloc[:, 0], title, xlabel, comparison.by)
+    table = comparison.groups.iloc[:, 1:]
+    ylabel = str(comparison.by)
+    if table["baseline"].nunique() > 1:
+        baseline = "the one before"
+        shown = table.tail(MAX_ROWS)
+        which = "latest"
+    else:
+        baseline = text.label(comparison.baseline, 24)
+        shown = table.sort_values("high").head(MAX_ROWS).sort_values("difference")
+        which = "most clearly lowest"
+    if len(shown) < len(table):
+        ylabel += f": the {len(shown)} {which} of {len(table):,}"
+
+    labels = comparison.groups.iloc[:, 0][shown.index]
+    ax = rows(ax, labels, title, f"Points of success against {baseline}, at equal age", ylabel)
     colours = np.where(shown["verdict"].isin(["worse", "better"]), INK, COLOURS["open"]).tolist()
     ax.hlines(range(len(shown)), shown["low"], shown["high"], colors=colours, lw=2)
     ax.scatter(shown["difference"], range(len(shown)), c=colours, zorder=3)

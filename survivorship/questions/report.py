@@ -16,7 +16,7 @@ from ..estimation.life_table import SUCCEEDED
 from ..progress import progress
 from ..result import INTERNAL, Result, jsonable
 from ..runs import OPEN, Runs
-from .asking import By, answer_each, cohort_of, footer_of, groups_of, name_of
+from .asking import By, answer_each, cohort_of, footer_of, groups_of
 from .backtest import Backtest, backtest_of
 from .compare import comparison_of, newest_version
 from .completion import CompletionTimes, times_of
@@ -217,7 +217,7 @@ def _about_groups(cohort: Cohort, by: By, brief: bool) -> dict[str, Result]:
     groups = groups_of(cohort, by)
     answers: dict[str, Result] = {"by": answer_each(cohort, by, groups, rate_of)}
     if len(groups) > 1 and not brief:
-        answers["compare"] = comparison_of(cohort, name_of(by), groups)
+        answers["compare"] = comparison_of(cohort, by)
     return answers
 
 

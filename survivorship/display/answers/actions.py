@@ -67,7 +67,7 @@ def alarms_of(report: Report) -> list[Alarm]:
 
 def _at_equal_age(check: str, found: Comparison) -> Alarm:
     warning = ComparisonView(found).alarm().strip()
-    return Alarm(check, warning, found.difference, -found.difference * found.sizes[found.label])
+    return Alarm(check, warning, found.difference, found.runs_at_stake)
 
 
 def actions_of(report: Report) -> list[Action]:

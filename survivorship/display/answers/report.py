@@ -85,7 +85,7 @@ class ReportView(View[Report]):
         """The page has room for longer tables, and for what is always assumed."""
         report = self.result
         things_to_do = self.actions()
-        notes = [*report.notes, SuccessRateView(report.rate)._advice_on_aborts()]
+        notes = [*report.notes, SuccessRateView(report.rate).advice_on_aborts()]
         if on_page:
             notes += _ASSUMED
         verdict = "Wait for more runs to end." if report.rate.too_early else "Nothing stands out."
@@ -104,7 +104,7 @@ class ReportView(View[Report]):
             self.say("They started from {first_start:minute} to {last_start:minute}."),
             self.say("As of {as_of:moment}."),
         ]
-        lines = [SuccessRateView(self.result.rate)._tally(), " ".join(filter(None, dates))]
+        lines = [SuccessRateView(self.result.rate).tally(), " ".join(filter(None, dates))]
         return list(filter(None, lines))
 
     def _rate(self) -> list[str]:
@@ -115,7 +115,7 @@ class ReportView(View[Report]):
             "({sampled}95% interval {low:percent} to {high:percent}).",
             sampled=sampled,
         )
-        lines = [finding or view.words().finding, self._dashboard(), view._claims()]
+        lines = [finding or view.words().finding, self._dashboard(), *view.caveats()]
         return list(filter(None, lines))
 
     def _dashboard(self) -> str:

@@ -81,6 +81,8 @@ class Sections:
         if self.on_page:
             yield Chart(partial(_plot_rates, groups, labels[:TEXT_GROUPS]))
         yield Table(pd.DataFrame(rows, columns=columns))
+        if self.on_page and "compare" in self.report.answers:
+            yield " ".join(self.report.answers["compare"].sentences())
 
     def _over_time(self) -> Iterator[Block]:
         answers = self.report.answers
@@ -96,17 +98,20 @@ class Sections:
                 yield Chart(trend.plot)
                 yield _periods(trend)
 
-        version = answers.get("newest_version")
-        if version is not None and (self.on_page or "newest_version" not in raised):
-            yield _finding(version)
-            yield from self._chart(version)
+        for name in ("newest_version", "recent"):
+            check = answers.get(name)
+            if isinstance(check, Comparison) and self._is_told(name, check, raised):
+                yield _finding(check)
+                yield from self._chart(check)
 
-        # Nobody asked about the latest runs, so they are mentioned only if they alone differ.
-        recent = answers.get("recent")
-        differs = isinstance(recent, Comparison) and recent.verdict in ("worse", "better")
-        if recent is not None and differs and (not raised or (self.on_page and "recent" in raised)):
-            yield _finding(recent)
-            yield from self._chart(recent)
+    def _is_told(self, name: str, check: Comparison, raised: list[str]) -> bool:
+        """Whether a check that nobody asked for is worth its sentence."""
+        if name in raised:
+            return self.on_page
+        if name == "newest_version":
+            return not math.isnan(check.difference)
+        differs = check.verdict == "better" or check.doubt == "swings"
+        return differs and not raised
 
     def _losses(self) -> Iterator[Block]:
         answers = self.report.answers
