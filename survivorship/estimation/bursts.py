@@ -87,6 +87,9 @@ def fit_bursts(sample: Sample, values: np.ndarray, labels: Sequence[np.ndarray])
     if sample.groupings:
         # One workflow may have a bad spell of its own.
         candidates.append(crossed(candidates[-1], sample.groupings[0][rows]))
+    # A rush of new runs fills the latest blocks. Counting only ended runs reaches back past it.
+    ended_since = _runs_since(sample.start[rows], count * sample.has_verdict[rows])
+    candidates.append(ended_since // BLOCK_SIZES[1])
     candidates += [codes[rows] for codes in labels]
     factors = []
     correlations = []
