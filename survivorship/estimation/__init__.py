@@ -15,10 +15,12 @@ To follow that number from the table to its interval, read in this order:
 `judging`      From `Runs` to a `cohort`: each open run gets a chance, and may be called stuck.
                `claims`, `bursts` and `widening` adjust the chances and their bounds.
 `variance`     Influence functions and effective sizes, which `intervals` turns into intervals.
+`dependence`   Batch means, which widen every interval where runs fail together.
 ============== ===============================================================================
 
-Every other module serves one question, and takes a `Cohort` or plain arrays. For model calls,
-start at `token_advice`.
+Every other module serves one question, and takes a `Cohort` or plain arrays. A comparison runs
+from `comparison` through `equal_age` and `contrast` to `placebos`. For model calls, start at
+`token_advice`.
 
 Words used throughout:
 

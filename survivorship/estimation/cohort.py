@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,8 +13,7 @@ from .bounds import Chances, Estimate
 from .bursts import NO_BURSTS, Bursts
 from .durations import Durations, durations_of
 from .estimate import interval_around, open_runs_decide, share_that_will_succeed
-from .grouping import rows_by_label
-from .intervals import Interval, critical_value
+from .intervals import Interval
 from .life_table import CENSORED, SUCCEEDED
 from .sample import Sample
 from .variance import cautious_size, influence_on_estimate
@@ -65,11 +63,6 @@ class Cohort:
         )
 
     @cached_property
-    def z(self) -> float:
-        """The critical value of a 95% interval."""
-        return critical_value()
-
-    @cached_property
     def effective_size(self) -> float:
         """How many independent, ended runs would pin the estimate down as well as these do."""
         share = self.estimate.guess
@@ -81,7 +74,7 @@ class Cohort:
     @cached_property
     def interval(self) -> Interval:
         """The 95% interval of the estimate."""
-        return interval_around(self.estimate, self.effective_size, self.z)
+        return interval_around(self.estimate, self.effective_size)
 
     @cached_property
     def too_early(self) -> bool:
@@ -147,15 +140,6 @@ class Cohort:
             chances=self.chances.take(among_open),
             stuck=self.stuck[among_open],
         )
-
-    def groups(self, labels: pd.api.extensions.ExtensionArray) -> dict[Hashable, Cohort]:
-        """A cohort for each label, in order of first start. `labels` has an entry for each row."""
-        members = rows_by_label(labels)
-
-        def first_start(label: Hashable) -> float:
-            return float(np.fmin.reduce(self.sample.start[members[label]], initial=np.inf))
-
-        return {label: self.take(members[label]) for label in sorted(members, key=first_start)}
 
     def in_table(self, rows: np.ndarray) -> np.ndarray:
         """Where some of these rows stand in `runs.table`."""

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from .arrays import divide_or_zero
-from .intervals import NO_VARIANCE, Interval, wilson
+from .intervals import NO_VARIANCE, Interval, Z, wilson
 from .life_table import SUCCEEDED
 from .sample import Sample
 from .tail import Tail
@@ -72,15 +72,15 @@ class Durations:
     #: The rows that ended this way and have a duration.
     rows: np.ndarray
 
-    def interval(self, q: float, z: float) -> Interval:
+    def interval(self, q: float) -> Interval:
         """Woodruff's interval: that of the share below the quantile, read back through the curve.
 
         The share's interval is the wider of Wald's and Wilson's. The low end takes the tail to be
         empty, and the high end takes it to be as full as it can be.
         """
         size = self.effective_size(q)
-        wald_error = z * np.sqrt(q * (1 - q) / size) if size else 1.0
-        share = wilson(q, size, z)
+        wald_error = Z * np.sqrt(q * (1 - q) / size) if size else 1.0
+        share = wilson(q, size)
         seen = self.estimated.seen
         low_level = min(share.low, q - wald_error) * seen
         high_level = max(share.high, q + wald_error) * (seen + self.most_unseen)
@@ -196,7 +196,6 @@ class Deadlines:
     known_until: float
     #: The effective number of runs, and the critical value.
     size: float
-    z: float
 
     def chance_within(self, seconds: float) -> float:
         """The share of all runs that succeed within `seconds`, or NaN if that is not known."""
@@ -214,10 +213,10 @@ class Deadlines:
         least = self.successes.done_by(seconds)
         reaches_the_tail = self.tail is not None and seconds > self.tail.age
         most = least + self.most_unseen if reaches_the_tail else least
-        return Interval(wilson(least, self.size, self.z).low, wilson(most, self.size, self.z).high)
+        return Interval(wilson(least, self.size).low, wilson(most, self.size).high)
 
 
-def deadlines_of(successes: Durations, too_early: bool, size: float, z: float) -> Deadlines:
+def deadlines_of(successes: Durations, too_early: bool, size: float) -> Deadlines:
     """The deadlines of some runs. `size` is the effective size of their share of successes."""
     sample = successes.sample
     estimated = successes.estimated
@@ -233,4 +232,4 @@ def deadlines_of(successes: Durations, too_early: bool, size: float, z: float) -
     # A share within a deadline is no better known than the share of successes, or their durations.
     if len(estimated.time):
         size = min(size, successes.effective_size(0.5) / estimated.seen)
-    return Deadlines(estimated, tail, successes.most_unseen, known_until, size, z)
+    return Deadlines(estimated, tail, successes.most_unseen, known_until, size)

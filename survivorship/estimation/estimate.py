@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .bounds import Chances, Estimate
-from .intervals import Interval, Share, wilson
+from .intervals import Interval, Share, Z, wilson
 
 #: Bounds closer than this, five points, never make it too early to tell.
 TOLERABLE_GAP = 0.05
@@ -29,10 +29,10 @@ def share_that_will_succeed(
     return Estimate(share(chances.guess), share(chances.least), share(chances.most))
 
 
-def interval_around(estimate: Estimate, effective_size: float, z: float) -> Interval:
+def interval_around(estimate: Estimate, effective_size: float) -> Interval:
     """Sampling error below the least that the estimate can be, and above the most."""
-    low = wilson(estimate.least, effective_size, z).low
-    high = wilson(estimate.most, effective_size, z).high
+    low = wilson(estimate.least, effective_size).low
+    high = wilson(estimate.most, effective_size).high
     return Interval(low, high)
 
 
@@ -42,7 +42,7 @@ def open_runs_decide(estimate: Estimate, interval: Interval) -> bool:
     return gap > TOLERABLE_GAP and gap > (interval.high - interval.low) / 2
 
 
-def among_launched(share: Share, recorded: float, launched: float, z: float) -> Share:
+def among_launched(share: Share, recorded: float, launched: float) -> Share:
     """A share of the recorded runs as one of all launched, where a run with no row is lost.
 
     The share of runs that wrote a row has a sampling error of its own, which is added in
@@ -54,7 +54,7 @@ def among_launched(share: Share, recorded: float, launched: float, z: float) -> 
     if np.isnan(share.value):
         return Share(np.nan, share.low * wrote_a_row, share.high * wrote_a_row)
     value = share.value * wrote_a_row
-    error = z * share.value * np.sqrt(wrote_a_row * (1 - wrote_a_row) / launched)
+    error = Z * share.value * np.sqrt(wrote_a_row * (1 - wrote_a_row) / launched)
     low = value - np.hypot(wrote_a_row * (share.value - share.low), error)
     high = value + np.hypot(wrote_a_row * (share.high - share.value), error)
     return Share(value, float(np.clip(low, 0, 1)), float(np.clip(high, 0, 1)))

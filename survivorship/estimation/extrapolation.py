@@ -23,7 +23,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .cohort import Cohort
-from .intervals import Interval, wilson
+from .intervals import Interval, Z, wilson
 from .life_table import TIMED_OUT
 
 #: Each window of ages ends at this many times the age at which it begins.
@@ -77,7 +77,7 @@ def extrapolation_past(cohort: Cohort, limit: float) -> Extrapolation | None:
     if not stopped.any() or not len(successes.time):
         return None
     stopped_share = float(sample.mass[stopped].sum())
-    most = wilson(stopped_share, cohort.effective_size, cohort.z).high / successes.seen
+    most = wilson(stopped_share, cohort.effective_size).high / successes.seen
     size = durations.effective_size(successes.done_by(limit / WINDOW) / successes.seen)
 
     if successes.time[-1] < NEAR * limit:
@@ -95,7 +95,7 @@ def extrapolation_past(cohort: Cohort, limit: float) -> Extrapolation | None:
     def error_factor(powers: tuple[int, int, int]) -> float:
         """exp(z·se) for the logarithm of a product of powers of s₁, s₂ and s₃ (delta method)."""
         variance = (np.square(powers) / shares).sum() / size
-        return float(np.exp(min(cohort.z * np.sqrt(variance), _LARGEST_LOG_ERROR)))
+        return float(np.exp(min(Z * np.sqrt(variance), _LARGEST_LOG_ERROR)))
 
     decay = third / second * error_factor((0, -1, 2))
     log_normal = first * (third / second) ** 3 / error_factor((1, -3, 3))

@@ -52,6 +52,10 @@ def critical_value(alpha: float = ALPHA, degrees: float = np.inf) -> float:
     return sum(term / degrees**power for power, term in enumerate(terms))
 
 
+#: The critical value of a 95% interval.
+Z = critical_value()
+
+
 def effective_size(share: float, variance: float) -> float:
     """How many independent runs would give a share this variance: n = p(1 - p) / variance.
 
@@ -65,12 +69,12 @@ def effective_size(share: float, variance: float) -> float:
     return float(share * (1 - share) / variance)
 
 
-def wilson(share: float, size: float, z: float) -> Interval:
+def wilson(share: float, size: float, z: float = Z) -> Interval:
     """Wilson's score interval for a share p among n runs, where n need not be whole.
 
     With k = z² / n, the ends are (p + k/2 ± √(k·p(1 - p) + k²/4)) / (1 + k).
 
-    >>> [round(end, 3) for end in wilson(0.72, 50, z=1.96)]
+    >>> [round(end, 3) for end in wilson(0.72, 50)]
     [0.583, 0.825]
     """
     if not size > 0:

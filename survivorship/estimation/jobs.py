@@ -219,7 +219,7 @@ def job_rates(cohort: Cohort, jobs: Jobs, began_earlier: np.ndarray) -> JobRates
     def share(values: np.ndarray, among: np.ndarray, is_over: np.ndarray) -> Share:
         """A job that is not over counts for a chance, which is no evidence of its own."""
         largest_size = np.inf if cohort.is_sampled else sample.count[among & is_over].sum()
-        return weighted_share(values, sample.weight * among, sample, cohort.z, largest_size)
+        return weighted_share(values, sample.weight * among, sample, largest_size)
 
     return JobRates(
         first_attempt=share(at_first, counted, first_is_over),

@@ -148,7 +148,7 @@ def effects_of(cohort: Cohort, limits: list[float]) -> list[Effect]:
         # The successes in the tail are slower than every one seen, and count as lost.
         in_time = successes.done_by(limit)
         share = in_time / successes.seen
-        fewest = wilson(share, durations.effective_size(share), cohort.z).low * successes.seen
+        fewest = wilson(share, durations.effective_size(share)).low * successes.seen
         lost = 1 - in_time / successes.total
         most_lost = 1 - fewest / (successes.seen + durations.most_unseen)
         effects.append(Effect(lost, most_lost, saved))

@@ -78,7 +78,7 @@ def intervals_of_causes(
     unknown = losses.going[np.isnan(losses.going_share)]
     room = float(cohort.sample.weight[unknown].sum() / cohort.sample.total_weight)
     return [
-        Interval(wilson(share, size, cohort.z).low, wilson(share + room, size, cohort.z).high)
+        Interval(wilson(share, size).low, wilson(share + room, size).high)
         for (_, share), size in zip(causes, sizes, strict=True)
     ]
 
@@ -111,7 +111,7 @@ def interval_of_still_open(cohort: Cohort, share: float) -> Interval:
     least = share - (estimate.most - estimate.guess)
     most = share + (estimate.guess - estimate.least)
     size = cohort.effective_size
-    return Interval(wilson(least, size, cohort.z).low, wilson(most, size, cohort.z).high)
+    return Interval(wilson(least, size).low, wilson(most, size).high)
 
 
 class Costs(NamedTuple):

@@ -35,7 +35,7 @@ def kish_size(weight: np.ndarray, count: np.ndarray | float = 1.0) -> float:
 
 
 def weighted_share(
-    values: np.ndarray, weight: np.ndarray, sample: Sample, z: float, largest_size: float = np.inf
+    values: np.ndarray, weight: np.ndarray, sample: Sample, largest_size: float = np.inf
 ) -> Share:
     """The weighted mean of values from 0 to 1, with Wilson's interval on its effective size.
 
@@ -49,7 +49,7 @@ def weighted_share(
     size = effective_size(share, variance_of(influence, sample))
     if np.isinf(size):  # all values are alike
         size = sample.count[weight > 0].sum()
-    return Share(share, *wilson(share, min(size, largest_size), z))
+    return Share(share, *wilson(share, min(size, largest_size)))
 
 
 def influence_on_estimate(sample: Sample, estimate: float, chance: np.ndarray) -> np.ndarray:
@@ -75,27 +75,18 @@ def influence_on_estimate(sample: Sample, estimate: float, chance: np.ndarray) -
     return sample.join_strata(influences) / sample.total_weight
 
 
-def cautious_size(
-    sample: Sample, share: float, influence: np.ndarray, extra_variance: float = 0.0
-) -> float:
+def cautious_size(sample: Sample, share: float, influence: np.ndarray) -> float:
     """The effective size of a share of successes, held to what the ended runs are worth.
 
     The jackknife sees no risk where nothing has failed yet, so rare outcomes make it too hopeful.
     Sampling that keeps the rare outcomes makes them common, and then there is no such limit.
     """
-    variance = variance_of(influence, sample) + extra_variance
-    variance += variance_of_a_missed_run(sample, share)
-    size = effective_size(share, variance)
+    size = effective_size(share, variance_of(influence, sample))
     if np.isinf(size) or not 0 < share < 1:
         return _size_without_variation(sample, share)
     if sample.heaviest_weight:
         return size
     return min(size, _worth_of_ended_runs(sample))
-
-
-def variance_of_a_missed_run(sample: Sample, share: float) -> float:
-    """The squared influence of one more success of the largest weight, which a sampler missed."""
-    return (sample.heaviest_weight * (1 - share) / sample.total_weight) ** 2
 
 
 def _worth_of_ended_runs(sample: Sample) -> float:

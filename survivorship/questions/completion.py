@@ -238,16 +238,14 @@ def times_of(cohort: Cohort) -> CompletionTimes:
         end_to_end_p95=waited("end_to_end", 0.95),
         finished_only_p95=successes.finished_only.quantile(0.95),
         slowest=largest(successes.estimated.time),
-        quantiles=_quantiles("outcome", durations["run"], cohort.z),
-        waiting=_quantiles("clock", waiting, cohort.z),
+        quantiles=_quantiles("outcome", durations["run"]),
+        waiting=_quantiles("clock", waiting),
         distributions={
             clock: {outcome: found.estimated for outcome, found in by_outcome.items()}
             for clock, by_outcome in durations.items()
         },
         deadlines={
-            clock: deadlines_of(
-                found["succeeded"], cohort.too_early, cohort.effective_size, cohort.z
-            )
+            clock: deadlines_of(found["succeeded"], cohort.too_early, cohort.effective_size)
             for clock, found in durations.items()
             if clock != "queue"
         },
@@ -268,14 +266,14 @@ def _by_outcome(sample: Sample, successes: Durations) -> dict[str, Durations]:
     return {"succeeded": successes, **others}
 
 
-def _quantiles(kind: str, named: dict[str, Durations], z: float) -> pd.DataFrame:
+def _quantiles(kind: str, named: dict[str, Durations]) -> pd.DataFrame:
     rows = []
     for name, durations in named.items():
         if not len(durations.estimated.time):
             continue
         for q in QUANTILES:
             seconds = durations.estimated.quantile(q)
-            low, high = durations.interval(q, z)
+            low, high = durations.interval(q)
             rows.append((name, q, seconds, low, high, durations.finished_only.quantile(q)))
     columns = [kind, "quantile", "seconds", "low", "high", "finished_only"]
     return table_of(rows, columns)

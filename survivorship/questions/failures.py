@@ -223,7 +223,7 @@ def _flags(cohort: Cohort) -> pd.DataFrame:
         column = cohort.column(name)
         weight = sample.weight * ~column.isna()
         if weight.any():
-            rate = weighted_share(column.to_numpy(float, na_value=0.0), weight, sample, cohort.z)
+            rate = weighted_share(column.to_numpy(float, na_value=0.0), weight, sample)
             seen = 1.0 if weight.all() else weight.sum() / sample.total_weight
             rows.append((name, *rate, seen))
     return table_of(rows, ["column", "rate", "low", "high", "seen"])

@@ -156,7 +156,7 @@ def rate_of(cohort: Cohort, launched: int | None = None) -> SuccessRate:
     counts = np.bincount(cohort.outcome, sample.count, len(OUTCOMES)).round().astype(int)
 
     recorded = Share(cohort.estimate.guess, *cohort.interval)
-    estimate = among_launched(recorded, sample.total_weight, all_runs, cohort.z)
+    estimate = among_launched(recorded, sample.total_weight, all_runs)
     # Where runs have ended and still nothing can be estimated, times are missing, not time.
     lacks_times = np.isnan(estimate.value) and counts[:OPEN].any()
     if lacks_times:

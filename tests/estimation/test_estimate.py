@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.exports import runs_of
+from support.exports import NOON, export, runs_of
 from support.scenarios import DEPENDENT, MIX, SCENARIOS
 from support.studies import study_rate
 
@@ -134,3 +134,17 @@ def test_timeouts_that_wrote_no_end(limit_known):
     )
     rate = sv.success_rate(sv.read_runs(rows, columns=None if limit_known else {"timeout": None}))
     assert rate.low < fleet.truth < rate.high
+
+
+def test_a_sampler_may_have_dropped_the_slowest_success():
+    """Thirty open runs are older than the three successes kept, each of which stands for fifty."""
+    rows = [("ok", 60, 5)] * 3 + [("failed", 60, 2)] * 20 + [("running", 12, None)] * 30
+    sampled = sv.read_runs(export(*rows), as_of=NOON, keep_rates={"succeeded": 0.02})
+    assert sv.forecast(sampled).high == 30
+    assert sv.forecast(runs_of(*rows[:3] * 50, *rows[3:])).high == 0
+
+
+def test_the_interval_with_launched_is_that_of_all_the_launched_runs():
+    """If 100 of 200 wrote a row and all of those succeeded, half of 200 succeeded."""
+    rate = sv.success_rate(runs_of(*[("ok", 9, 1)] * 100), launched=200)
+    assert [rate.low, rate.high] == pytest.approx([0.431, 0.569], abs=0.005)
