@@ -226,10 +226,11 @@ FIXED = {
         nudge="Compare the fleet by version, and read .difference.",
         mistakes={
             0.131: "Mind the sign: it is the new version minus the old.",
-            -0.137: (
+            -0.136: (
                 "That is the recent runs against the earlier ones. Give by= to compare versions."
             ),
         },
+        tolerance=0.003,
     ),
     "6.1": Exercise(
         answer=2048,

@@ -1,9 +1,10 @@
-"""Figures, sliders and errors in a notebook. Every figure leaves with its alternative text."""
+"""Text, figures, sliders and errors in a notebook. Every figure leaves with its alternative text."""
 
 from __future__ import annotations
 
 import base64
 import io
+import textwrap
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -16,6 +17,27 @@ from matplotlib.axes import Axes
 from ..errors import InputError
 
 Value = TypeVar("Value")
+#: Output this wide fits JupyterLab on a laptop, and the book, with no scrolling.
+_LINE_LENGTH = 88
+
+
+def say(answer: object) -> None:
+    """Print an answer with long lines broken between words, where Jupyter would break anywhere.
+
+    Parameters
+    ----------
+    answer : object
+        A result, or anything else that can be printed.
+
+    Examples
+    --------
+    >>> say("succeeded " * 10)
+    succeeded succeeded succeeded succeeded succeeded succeeded succeeded succeeded
+      succeeded succeeded
+    """
+    for line in str(answer).splitlines():
+        indent = line.removesuffix(line.lstrip()) + "  "
+        print(textwrap.fill(line, _LINE_LENGTH, subsequent_indent=indent, break_on_hyphens=False))
 
 
 def show(ax: Axes, alt: str | None = None) -> None:
