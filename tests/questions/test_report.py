@@ -36,7 +36,7 @@ def kinds(report):
 def test_a_healthy_system_gets_nothing_to_do():
     report = sv.report(month())
     assert (report.actions, report.alarms) == ([], [])
-    assert "Nothing stands out" in str(report)
+    assert "No one fix stands out" in str(report)
     assert "worse" not in str(report)
 
 

@@ -88,7 +88,7 @@ class ReportView(View[Report]):
         notes = [*report.notes, SuccessRateView(report.rate).advice_on_aborts()]
         if on_page:
             notes += _ASSUMED
-        verdict = "Wait for more runs to end." if report.rate.too_early else "Nothing stands out."
+        verdict = "Wait for more runs to end." if report.rate.too_early else "No one fix stands out."
         return Outline(
             title=f"Success report for {report.source}" if report.source else "Success report",
             read=self._read(),
@@ -101,7 +101,7 @@ class ReportView(View[Report]):
 
     def _read(self) -> list[str]:
         dates = [
-            self.say("They started from {first_start:minute} to {last_start:minute}."),
+            self.say("Started from {first_start:minute} to {last_start:minute}."),
             self.say("As of {as_of:moment}."),
         ]
         lines = [SuccessRateView(self.result.rate).tally(), " ".join(filter(None, dates))]
@@ -157,7 +157,7 @@ class ReportView(View[Report]):
             since = self.say("since {at:day}", at=alarms[0].at) or "in the latest runs"
             cards.append(Card("Alarm: it got worse", drop, since, is_alarm=True))
         elif self._was_checked():
-            cards.append(Card("Did it get worse?", "No alarm", "no drop found that still holds"))
+            cards.append(Card("Over time", "No alarm", "no drop found that still holds"))
 
         if still_open := rate.counts["open"] - rate.withdrawn - rate.unseen:
             detail = f"of {text.counted(still_open, 'open run')}"

@@ -26,7 +26,7 @@ from ..outline import Action, Block, Chart, Section, Table, sections_of
 from ..view import SHOWN_ROWS
 from . import view_of
 from .actions import alarms_of
-from .grouped import GroupedView
+from .grouped import TINY, GroupedView
 from .hotspots import HotspotsView
 from .rate import SuccessRateView
 
@@ -77,9 +77,9 @@ class Sections:
             interval = view_of(rate).say("{low:percent} to {high:percent}") or text.MISSING
             rows.append((name, f"{rate.runs:,}", estimate, interval))
         columns = [text.label(groups.by), "runs", "succeed", "95% interval"]
-        yield view.cut(len(labels))
         if self.on_page:
             yield Chart(partial(_plot_rates, groups, labels[:TEXT_GROUPS]))
+        yield view.cut(len(labels))
         yield Table(pd.DataFrame(rows, columns=columns))
         if self.on_page and "compare" in self.report.answers:
             yield " ".join(self.report.answers["compare"].sentences())
@@ -89,20 +89,25 @@ class Sections:
         raised = [alarm.check for alarm in alarms_of(self.report)]
         trend = answers.get("trend")
         if isinstance(trend, Trend):
-            words = view_of(trend).words()
-            is_said = "trend" in raised and not self.on_page
-            if not is_said and not trend.too_early:
-                yield words.finding
-            yield from words.details
-            if self.on_page and not trend.too_early:
-                yield Chart(trend.plot)
-                yield _periods(trend)
-
+            yield from self._trend(trend)
         for name in ("newest_version", "recent"):
             check = answers.get(name)
             if isinstance(check, Comparison) and self._is_told(name, check, raised):
                 yield _finding(check)
                 yield from self._chart(check)
+
+    def _trend(self, trend: Trend) -> Iterator[Block]:
+        words = view_of(trend).words()
+        if trend.alarm:
+            is_told = self.on_page  # the finding is the alarm, which the text has given
+        else:
+            is_told = not trend.too_early and trend.periods["runs"].iloc[-1] >= TINY
+        if is_told:
+            yield words.finding
+        yield from words.details
+        if self.on_page and not trend.too_early:
+            yield Chart(trend.plot)
+            yield _periods(trend)
 
     def _is_told(self, name: str, check: Comparison, raised: list[str]) -> bool:
         """Whether a check that nobody asked for is worth its sentence."""
@@ -224,7 +229,8 @@ def _plot_rates(groups: Grouped[SuccessRate], labels: list[Hashable], ax: Axes) 
         rate = groups[label]
         estimate = math.nan if rate.too_early else rate.estimate
         rows.append((view.name(label), estimate, rate.low, rate.high))
-    table = pd.DataFrame(rows, columns=["", "estimate", "low", "high"])
+    ylabel = f"The first {len(labels)} of {len(groups):,}" if len(labels) < len(groups) else ""
+    table = pd.DataFrame(rows, columns=[ylabel, "estimate", "low", "high"])
     quantity = SuccessRateView.quantity
     return plots.groups(table, "estimate", quantity, text.percent, ax, view.words().title)
 
