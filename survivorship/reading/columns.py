@@ -19,7 +19,7 @@ from .names import listed, plain
 from .settings import Settings
 from .sheet import Column, Sheet, as_column
 from .statuses import Vocabulary
-from .system import System
+from .system import Computed, System
 from .systems.generic import GENERIC, OWN_TABLE
 from .tally import Tally
 from .times import Clock, from_micros
@@ -36,10 +36,10 @@ def lay_out(sheet: Sheet, system: System, settings: Settings) -> Layout:
     """Decide which column is which: the user first, then the system, then the usual names."""
     layout = Layout(sheet, system, Vocabulary.of(system.statuses, settings.statuses))
     layout.take_named(settings.named)
+    sheet.load(names_to_read(sheet, system, settings))
     if system is not GENERIC:
         layout.choose(system.fields, f"a field of {system.name}", settings.ignored)
-    roles = GENERIC.fields if system is GENERIC else _IN_ANY_EXPORT
-    layout.choose({role: GENERIC.fields[role] for role in roles}, GUESSED, settings.ignored)
+    layout.choose(_usual_fields(system), GUESSED, settings.ignored)
     if system is OWN_TABLE:
         kept = [name for name in layout.unused() if name not in layout.others]
         layout.chosen |= {
@@ -50,6 +50,20 @@ def lay_out(sheet: Sheet, system: System, settings: Settings) -> Layout:
     sheet.load(choice.source for choice in layout.chosen.values())
     sheet.check_distinct(choice.source for choice in layout.chosen.values())
     return layout
+
+
+def _usual_fields(system: System) -> dict[str, str | Computed]:
+    roles = GENERIC.fields if system is GENERIC else _IN_ANY_EXPORT
+    return {role: GENERIC.fields[role] for role in roles}
+
+
+def names_to_read(sheet: Sheet, system: System, settings: Settings) -> list[str]:
+    """The columns that could have a role, so that one pass over the source can load them all."""
+    usual = {"verdicts": verdicts.DECIDERS} if system is GENERIC else _usual_fields(system)
+    fields = {**usual, **system.fields}.values()
+    found = [name for field in fields for name in sheet.find_all(str(field))]
+    found += filter(None, map(sheet.find_named, settings.named.values()))
+    return [name for name in found if plain(name) not in settings.ignored]
 
 
 def read_statuses(layout: Layout, settings: Settings, tally: Tally) -> pd.DataFrame:

@@ -37,4 +37,6 @@ def unpacked(sheet: Sheet, field: str) -> Sheet:
         return [inner[name]() if name in inner else sheet.cells(name) for name in names]
 
     added = [name for name in inner if name not in sheet.names]
-    return replace(sheet, names=sheet.names + added, fetch=fetch, loaded=dict(sheet.loaded))
+    return replace(
+        sheet, names=sheet.names + added, fetch=fetch, pick=None, loaded=dict(sheet.loaded)
+    )

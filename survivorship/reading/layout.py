@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from ..errors import quoted
@@ -38,6 +39,8 @@ _LOOKS |= dict.fromkeys(("verified", "evaluator"), _ANSWER)
 _PLACEHOLDERS = ("0", "-1", *values.NO_LIMIT)
 #: The fit of a column with no values: it is taken only if no other fits.
 _EMPTY = 0.5
+#: So many rows show what an unused column holds.
+_TOP_ROWS = 5000
 #: A column names single runs if more than this share of its values are distinct.
 MOSTLY_DISTINCT = 0.6
 
@@ -137,8 +140,9 @@ class Layout:
     def columns_like(self, role: str) -> list[str]:
         """The unused columns whose values would fit a role."""
         unused = self.unused()
-        self.sheet.load(unused)
-        samples = {name: values.sample(self.sheet.column(name)) for name in unused}
+        top = self.sheet.take(np.arange(min(len(self.sheet), _TOP_ROWS)))
+        top.load(unused)
+        samples = {name: values.sample(top.column(name)) for name in unused}
         if role == "status":
             return [name for name in unused if any(map(self.vocabulary.meaning, samples[name]))]
         return [name for name in unused if looks_like(role, samples[name]) == 1]

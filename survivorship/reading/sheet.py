@@ -49,6 +49,10 @@ class Sheet:
     #: What a row of units under the header says of each column.
     units: Mapping[str, str] = field(default_factory=dict)
     loaded: dict[str, Cells] = field(default_factory=dict)
+    #: Loads columns at some rows only, for a source that can do so without a whole pass.
+    pick: Callable[[list[str], np.ndarray], Iterable[Cells]] | None = None
+    #: The first row of each file, where several were joined.
+    first_rows: np.ndarray = field(default_factory=lambda: np.zeros(1, int))
 
     @classmethod
     def of(cls, origin: str, columns: Mapping[str, Cells], **more: Any) -> Sheet:
@@ -69,6 +73,7 @@ class Sheet:
         """Free the source's text. Only the names are of use afterwards."""
         self.loaded.clear()
         self.records = None
+        self.pick = None
         self.fetch = lambda names: [[] for _ in names]
         self.place = str
 
@@ -130,18 +135,26 @@ class Sheet:
 
     def take(self, rows: np.ndarray) -> Sheet:
         """The sheet of some rows, by position."""
-
-        def fetch(names: list[str]) -> list[Cells]:
-            self.load(names)
-            return [_take(self.loaded[name], rows) for name in names]
-
         return replace(
             self,
-            fetch=fetch,
+            fetch=lambda names: self.cells_at(names, rows),
+            pick=lambda names, some: self.cells_at(names, rows[some]),
             place=lambda row: self.place(int(rows[row])),
-            records=self.records and [self.records[row] for row in rows],
+            records=self.records and [self.records[row] for row in rows.tolist()],
+            first_rows=rows.searchsorted(self.first_rows),
             loaded={},
         )
+
+    def cells_at(self, names: list[str], rows: np.ndarray) -> list[Cells]:
+        """Some columns at some rows, which are in rising order."""
+        missing = [name for name in names if name not in self.loaded]
+        picked = {}
+        if self.pick and missing:
+            picked = dict(zip(missing, self.pick(missing, rows), strict=True))
+        self.load(name for name in missing if name not in picked)
+        return [
+            picked[name] if name in picked else _take(self.loaded[name], rows) for name in names
+        ]
 
     def error(self, problem: str, row: SupportsInt | None = None, **fill: object) -> InputError:
         """An error that names this source and, if given, the place of a row.
@@ -189,7 +202,7 @@ def _wrapped_values(names: list[str]) -> list[tuple[str, str]]:
 
 def _take(cells: Cells, rows: np.ndarray) -> Cells:
     if isinstance(cells, list):
-        return [cells[row] for row in rows]
+        return [cells[row] for row in rows.tolist()]
     return cells.take(rows)
 
 

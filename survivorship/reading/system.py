@@ -22,6 +22,9 @@ class Computed(NamedTuple):
     reads: str
     compute: Callable[..., object]
 
+    def __str__(self) -> str:
+        return self.reads
+
 
 def _unchanged(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     return table

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from . import dates
+from . import dates, forms
 from .names import mention
 from .sheet import Column, Sheet
 from .tally import Tally
@@ -28,7 +29,7 @@ _HAS_ZONE = r"\d:\d\d.*(Z|[+-]\d\d(:?\d\d)?)$|T\d{6}.*Z$"
 _NAMED_ZONE = r" [A-Z]{1,3}[A-Z]T\b"
 #: Replacements, in order, that bring other spellings to the ISO one that Arrow reads.
 _TO_ISO = (
-    (r"(:\d\d)[.,](\d{1,6})\d*", r"\1.\2"),
+    (r"(:\d\d)[.,]0+", r"\1"),
     (r"(UTC|GMT) ?([+-])(\d)(:?\d\d)?$", r"\1\20\3\4"),  # UTC-7
     (r" ?(?:UTC|GMT)?([+-]\d\d:?\d\d)(?: [A-Z]{3,5}| \(.*\)|\[.*\])$", r"\1"),
     (r" ?(UTC|GMT|z)$", "Z"),
@@ -101,15 +102,32 @@ class Clock:
         return _as_series(times)
 
     def _spelled(self, sheet: Sheet, name: str, written: Column) -> Stamps:
-        """Times in mixed or local spellings."""
-        written = without(pc.replace_substring_regex(written, "^(000|9999-).*", ""), NO_VALUE)
-        column = pc.replace_substring_regex(written, *_TO_ISO[0])
-        stamps = _uniform(sheet, name, column)
+        """Times in mixed or local spellings. Each distinct day is read once."""
+        written = without(pc.if_else(_matches(written, "^(000|9999-)"), None, written), NO_VALUE)
+        stamps = _uniform(sheet, name, written)
         if stamps:
             return stamps
 
+        days, clocks = forms.days_and_clocks(written)
+        codes, spellings = forms.encoded(days)
+        by_code = replace(sheet, place=lambda code: sheet.place(int(np.argmax(codes == code))))
+        stamps = self._each_spelling(by_code, name, spellings)
+        times = stamps.times[codes] + clocks
+        unread = np.isnat(times) & written.is_valid().to_numpy(zero_copy_only=False)
+        if unread.any():
+            row = int(unread.argmax())
+            raise sheet.error(
+                f"{mention(written[row].as_py())} in column {mention(name)} is not a time. Write "
+                "it like 2026-10-19T09:30:00Z, or give timezone= if it ends in the name of a zone.",
+                row,
+                timezone="",
+            )
+        return Stamps(times, np.asarray(stamps.has_zone)[codes])
+
+    def _each_spelling(self, sheet: Sheet, name: str, column: Column) -> Stamps:
+        """The slow reading of any times. One that cannot be read is missing."""
         column = dates.year_first(column, self.order)
-        for pattern, replacement in _TO_ISO[1:]:
+        for pattern, replacement in _TO_ISO:
             column = pc.replace_substring_regex(column, pattern, replacement)
         if self.timezone:
             column = pc.replace_substring_regex(column, _NAMED_ZONE + "$", "")
@@ -126,16 +144,6 @@ class Clock:
         for rows, zoned in ((is_dated & has_zone, True), (is_dated & ~has_zone, False)):
             iso = _by_arrow(column.filter(rows), zoned)
             times[rows] = iso.times if iso else _by_pandas(column.filter(rows).to_pandas())
-
-        unread = np.isnat(times) & _matches(column, "")
-        if unread.any():
-            row = int(unread.argmax())
-            raise sheet.error(
-                f"{mention(written[row].as_py())} in column {mention(name)} is not a time. Write "
-                "it like 2026-10-19T09:30:00Z, or give timezone= if it ends in the name of a zone.",
-                row,
-                timezone="",
-            )
         return Stamps(times, np.where(is_number, counted.has_zone, has_zone))
 
 
@@ -174,12 +182,14 @@ def _uniform(sheet: Sheet, name: str, column: Column) -> Stamps | None:
 
 def _by_arrow(column: Column, zoned: bool) -> Stamps | None:
     """Arrow's quick reading of ISO times that all have a zone, or all have none."""
-    kind = pa.timestamp("us", "UTC" if zoned else None)
-    try:
-        column[:TRIAL_ROWS].cast(kind, safe=False)
-        return Stamps(column.cast(kind, safe=False).to_numpy(zero_copy_only=False), zoned)
-    except pa.ArrowException:
-        return None
+    zone = "UTC" if zoned else None
+    for unit in ("us", "ns"):  # the first holds any year, and the second nine decimals
+        with suppress(pa.ArrowException):
+            column[:TRIAL_ROWS].cast(pa.timestamp(unit, zone), safe=False)
+            times = column.cast(pa.timestamp(unit, zone), safe=False)
+            times = times.cast(pa.timestamp("us", zone), safe=False)
+            return Stamps(times.to_numpy(zero_copy_only=False), zoned)
+    return None
 
 
 def _counted(sheet: Sheet, name: str, numbers: np.ndarray) -> Stamps:
@@ -214,7 +224,7 @@ def _by_pandas(words: pd.Series) -> np.ndarray:
     """Each layout is tried on what the ones before it left, since the last is very slow."""
     times = np.full(len(words), _NAT)
     with warnings.catch_warnings(action="ignore"):
-        for layout in ("ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "mixed"):
+        for layout in ("ISO8601", "mixed"):
             left = np.isnat(times)
             parsed = pd.to_datetime(words[left], format=layout, utc=True, errors="coerce")
             times[left] = parsed.dt.tz_convert(None).to_numpy().astype("datetime64[us]")

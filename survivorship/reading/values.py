@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..arguments import spelled_seconds
+from . import forms
 from .names import mention, plain
 from .sheet import Column, Sheet, as_column
 
@@ -72,18 +73,13 @@ def identifiers(column: Column) -> pd.arrays.ArrowStringArray:
     if (pc.min(pc.binary_length(ids)).as_py() or 0) <= max(map(len, NO_ID)):
         ids = pc.if_else(pc.is_in(ids, pa.array(NO_ID)), None, ids)
     # In one piece, because picking a few rows from many pieces joins them all each time.
-    return pd.arrays.ArrowStringArray(_in_one_piece(ids.cast(pa.large_string())))
-
-
-def _in_one_piece(column: Column) -> pa.Array:
-    return pa.table({"only": column})["only"].combine_chunks()
+    return pd.arrays.ArrowStringArray(forms.in_one_piece(ids.cast(pa.large_string())))
 
 
 def distinct(column: Column) -> tuple[np.ndarray, list[str]]:
     """Each row's index into the column's distinct texts. A missing value is the last, empty one."""
-    encoded = _in_one_piece(pc.dictionary_encode(column))
-    words = [word or "" for word in text(encoded.dictionary).to_pylist()]
-    return encoded.indices.fill_null(len(words)).to_numpy(), [*words, ""]
+    codes, found = forms.encoded(column)
+    return codes, [word or "" for word in text(found).to_pylist()]
 
 
 def labels(column: Column) -> pd.Categorical:
@@ -181,11 +177,16 @@ def _number(word: str, decimal_mark: str | None) -> float:
     return float(word.replace(decimal_mark or ".", "."))
 
 
-def _plain_floats(sheet: Sheet, name: str, decimal_mark: str | None) -> np.ndarray | None:
-    """Arrow's quick reading, unless `1.800` here is eighteen hundred."""
-    column = sheet.column(name)
-    is_text = shows(".", column)
-    return None if is_text and decimal_mark == "," else floats(column)
+def _plain_floats(
+    column: Column, decimal_mark: str | None, blanks: tuple[str, ...]
+) -> np.ndarray | None:
+    """Arrow's quick reading of numbers with no grouping marks, or else None."""
+    if not shows(".", column):
+        return floats(column)
+    if decimal_mark == ",":  # `1.800` is eighteen hundred, and must not pass
+        column = forms.translated(column, b",.", b".'")
+    quick = floats(column)
+    return floats(without(text(column), blanks)) if quick is None else quick
 
 
 def numbers(sheet: Sheet, name: str, whole: bool = False) -> np.ndarray:
@@ -197,7 +198,7 @@ def numbers(sheet: Sheet, name: str, whole: bool = False) -> np.ndarray:
     if whole and only_thousands:
         raise sheet.error("counts such as 2.000 read two ways. Write them with no point.")
     mark = _decimal_mark(sheet, name, whole)
-    values = _plain_floats(sheet, name, mark)
+    values = _plain_floats(column, mark, NO_VALUE)
     if values is None:
         problem = "is not a number, or reads two ways. Write it like 1234.5."
         values = _each_distinct(sheet, name, lambda word: _number(word, mark), problem)
@@ -233,9 +234,15 @@ def seconds(sheet: Sheet, name: str, unit: float) -> np.ndarray:
             return spelled_seconds(word)
         return _number(word, mark) * unit
 
-    bare = _plain_floats(sheet, name, mark)
-    problem = "is not a length of time, or reads two ways. Write it like 90.5, 90s or 00:01:30."
-    values = _each_distinct(sheet, name, parse, problem) if bare is None else bare * unit
+    blanks = (*NO_VALUE, *NO_LIMIT)
+    bare = _plain_floats(column, mark, blanks)
+    try:
+        values = (
+            forms.lengths(without(text(column), blanks), parse) if bare is None else bare * unit
+        )
+    except (ValueError, OverflowError):
+        problem = "is not a length of time, or reads two ways. Write it like 90.5, 90s or 00:01:30."
+        values = _each_distinct(sheet, name, parse, problem)
     return np.where(np.abs(values) < _LONGEST_SECONDS, values, np.nan)
 
 

@@ -1,14 +1,13 @@
 """A million runs to a rate with its interval: us and the peers, each as a whole process.
 
-pip install statsmodels survival
+pip install statsmodels survival duckdb
 python tests/benchmarks/peers.py SCRATCH_FOLDER [REPEATS]
 """
 
 import sys
 from pathlib import Path
-from statistics import median
 
-from measure import export, print_heading, print_row, process
+from measure import export, print_heading, print_row, race
 
 OURS = """
 import sys, survivorship as sv
@@ -16,11 +15,12 @@ rate = sv.success_rate(sv.read_runs(sys.argv[1]))
 print(f"{rate.estimate:.4f}")
 """
 PANDAS = """
-import sys, numpy as np, pandas as pd
+import os, sys, numpy as np, pandas as pd
 path = sys.argv[1]
-if path.endswith("csv"): runs = pd.read_csv(path, engine="pyarrow")
-elif path.endswith("jsonl"): runs = pd.read_json(path, lines=True, engine="pyarrow")
-else: runs = pd.read_parquet(path)
+name = os.path.basename(path)
+if name.startswith("JSON"): runs = pd.read_json(path, lines=True, engine="pyarrow")
+elif name.startswith("Parquet"): runs = pd.read_parquet(path)
+else: runs = pd.read_csv(path, engine="pyarrow")
 for name in ("started_at", "ended_at"):
     if runs[name].dtype.kind != "M":
         parsed = runs[name].astype("string[pyarrow]").astype("timestamp[ms, tz=UTC][pyarrow]")
@@ -54,36 +54,43 @@ code = pc.index_in(runs["status"], pa.array(["running", *states])).to_numpy()
 fit = survfitaj(time, code, states, timefix=False)
 print(f"{fit.pstate[-1][1]:.4f}")
 """
-CASES = [
-    ("csv", "s", {"statsmodels": STATSMODELS, "Rust survival": RUST}),
-    ("csv", "ms", {"statsmodels": STATSMODELS, "Rust survival": RUST, "lifelines": LIFELINES}),
-    ("jsonl", "ms", {"statsmodels": STATSMODELS}),
-    ("parquet", "ms", {"statsmodels": STATSMODELS}),
-]
+RUNS = 1_000_000
+PROGRAMS = ("pandas", "pyarrow", "DuckDB", "PostgreSQL")
+COLUMNS = {"": (), ", workflows": ("workflow",), ", workflows, UUIDs": ("workflow", "uuid")}
 
 
-def race(path, pipelines, repeats):
-    """Each pipeline's results. They take turns, so that a slow spell hits all alike."""
-    results = {name: [] for name in pipelines}
-    for turn in range(repeats):
-        for name, script in pipelines.items():
-            if name != "lifelines" or turn == 0:  # it is too slow to repeat
-                results[name].append(process("-c", script, path))
-    return results
+def against_statsmodels(folder, repeats):
+    files = {
+        f"CSV by {program}{columns}": (program, *options)
+        for program in PROGRAMS
+        for columns, options in COLUMNS.items()
+    }
+    files |= {"JSON Lines": ("JSON Lines",), "Parquet": ("Parquet",)}
+    ratios = ["Peer / ours", "In CPU time"]
+    print_heading("File", "Our seconds", "Peer's", *ratios, "Our peak MB", "Peer's")
+    for name, shape in files.items():
+        path = export(folder, RUNS, *shape)
+        ours, peer = race([("-c", OURS, path), ("-c", STATSMODELS, path)], repeats)
+        seconds = [ours.seconds, peer.seconds]
+        ratios = [peer.seconds / ours.seconds, peer.cpu_seconds / ours.cpu_seconds]
+        peaks = [f"{usage.megabytes:.0f}" for usage in (ours, peer)]
+        print_row(name, *(f"{figure:.2f}" for figure in seconds + ratios), *peaks)
 
 
-def main(folder, repeats):
-    print_heading("Input", "Pipeline", "Seconds", "Peak MB", "Times ours", "Rate")
-    for kind, unit, peers in CASES:
-        path = export(folder, 1_000_000, kind, unit)
-        results = race(path, {"survivorship": OURS} | peers, repeats)
-        ours = median(seconds for seconds, _, _ in results["survivorship"])
-        for name, turns in results.items():
-            times, peaks, rates = zip(*turns, strict=True)
-            seconds = median(times)
-            figures = [f"{seconds:.2f}", f"{max(peaks):.0f}", f"{seconds / ours:.2f}", rates[0]]
-            print_row(f"{kind}, {unit}", name, *figures)
+def against_all(folder, repeats):
+    path = export(folder, RUNS)
+    scripts = {"survivorship": OURS, "statsmodels": STATSMODELS, "Rust survival": RUST}
+    usages = race([("-c", script, path) for script in scripts.values()], repeats)
+    usages += race([("-c", LIFELINES, path)], 1)  # it is too slow to repeat
+    print_heading("Pipeline", "Seconds", "Times ours", "Peak MB", "Rate")
+    for name, usage in zip([*scripts, "lifelines"], usages, strict=True):
+        ratio = usage.seconds / usages[0].seconds
+        cells = [f"{usage.seconds:.2f}", f"{ratio:.2f}", f"{usage.megabytes:.0f}", usage.output]
+        print_row(name, *cells)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 15)
+    scratch = Path(sys.argv[1])
+    turns = int(sys.argv[2]) if len(sys.argv) > 2 else 5
+    against_statsmodels(scratch, turns)
+    against_all(scratch, turns)

@@ -13,8 +13,9 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path, PurePath
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 import pyarrow as pa
 
@@ -30,6 +31,8 @@ from .workbooks import read_workbook
 
 Bytes: TypeAlias = bytes | mmap.mmap
 
+#: A mapped file stays open, and a process may hold only so many. Smaller ones are read.
+_WORTH_MAPPING = 2**22
 _GZIP = b"\x1f\x8b"
 _ZIP = b"PK\x03\x04"
 _PARQUET = b"PAR1"
@@ -50,7 +53,7 @@ _JSON_START = re.compile(rb'(?:\A\xef\xbb\xbf|^|\r)[ \t]*(\{\s*["}]|\[\s*[\[{\]]
 def read_path(path: str, wanted: Wanted, tally: Tally) -> list[Sheet]:
     """The sheets of a file, a folder, a glob, or standard input (`-`)."""
     if path == "-":
-        data = sys.stdin.buffer.read(limits.MAX_BYTES + 1)
+        data = _read_within_limit(sys.stdin.buffer)
         return _read_file(data, "standard input", wanted, tally)
 
     pattern = os.path.expanduser(path)
@@ -84,9 +87,15 @@ def _exports_among(names: list[str], tally: Tally) -> list[str]:
 def _mapped(path: Path) -> Bytes:
     """The bytes of a file. A pipe has no size and cannot be mapped, so it is read."""
     with path.open("rb") as file:
-        if os.fstat(file.fileno()).st_size:
+        if os.fstat(file.fileno()).st_size > _WORTH_MAPPING:
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        return file.read(limits.MAX_BYTES + 1)
+        return _read_within_limit(file)
+
+
+def _read_within_limit(file: BinaryIO) -> bytes:
+    """At most a little over the limit. One `read` of that size would reserve it all at once."""
+    blocks = iter(lambda: file.read(_WORTH_MAPPING), b"")
+    return b"".join(islice(blocks, limits.MAX_BYTES // _WORTH_MAPPING + 1))
 
 
 @contextmanager
@@ -142,6 +151,7 @@ def _read_export(data: Bytes, origin: str, wanted: Wanted) -> Sheet:
             sheet = _read_text(data, origin, wanted)
     # Columns are loaded and rows are placed later, and that can fail too.
     sheet.fetch = _explained(origin)(sheet.fetch)
+    sheet.pick = sheet.pick and _explained(origin)(sheet.pick)
     sheet.place = _explained(origin)(sheet.place)
     return sheet
 
