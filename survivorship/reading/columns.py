@@ -219,7 +219,10 @@ def _check_amounts(layout: Layout, table: pd.DataFrame, tally: Tally) -> None:
             raise layout.sheet.error(f"the {fault}. Give a number above zero.", rows.argmax())
     has_single_runs = not {"run_id", "started_at"}.isdisjoint(layout.chosen)
     tally.note(
-        layout.system is GENERIC and has_single_runs and (count > 1).any(),
+        layout.system is GENERIC
+        and has_single_runs
+        and (count > 1).any()
+        and layout.chosen["count"].why != NAMED,
         "Column 'count' is read as the number of runs in each row. "
         "If it counts something else, give columns={'count': None} (--column count=).",
     )

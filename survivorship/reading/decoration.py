@@ -35,8 +35,8 @@ def without_decoration(sheet: Sheet, suspects: np.ndarray, tally: Tally) -> Shee
     columns = [values.text(suspected.column(name)).fill_null("") for name in sheet.names]
     cells_by_row = list(zip(*(column.to_pylist() for column in columns), strict=True))
     kinds = [
-        _kind(cells, sheet.names, row)
-        for cells, row in zip(cells_by_row, rows.tolist(), strict=True)
+        _kind(cells, sheet.names, may_be_units=is_first and cells == cells_by_row[0])
+        for cells, is_first in zip(cells_by_row, np.isin(rows, sheet.first_rows), strict=True)
     ]
 
     counted = Counter(kind for kind in kinds if kind and kind != _BLANK)
@@ -50,7 +50,7 @@ def without_decoration(sheet: Sheet, suspects: np.ndarray, tally: Tally) -> Shee
     return data
 
 
-def _kind(cells: tuple[str, ...], names: list[str], row: int) -> str | None:
+def _kind(cells: tuple[str, ...], names: list[str], may_be_units: bool) -> str | None:
     """What kind of decoration a row is, or None if it is data."""
     filled = [cell for cell in cells if cell]
     if all(map(_RULER.fullmatch, filled)):
@@ -60,6 +60,6 @@ def _kind(cells: tuple[str, ...], names: list[str], row: int) -> str | None:
         "totals or headers": _TOTAL.fullmatch(filled[0]) or list(cells) == names,
         "comment lines": cells[0].startswith("# ")
         or (len(filled) == 1 and _COMMENT.match(cells[0])),
-        "of units": row == 0 and all(is_unit),
+        "of units": may_be_units and all(is_unit),
     }
     return next((kind for kind, is_met in tests.items() if is_met), None)

@@ -131,7 +131,7 @@ def find_sightings(table: pd.DataFrame, repeated: np.ndarray, tally: Tally) -> S
             last_seen[part.rows] = part.time - np.nan_to_num(newest(stated) - stated)
         elif part.time < as_of - SAME_EXPORT:
             earlier.append(part)
-    for part in _snapshots_among(earlier, table, events):
+    for part in _snapshots_among(earlier, table, events, repeated):
         last_seen[part.rows] = part.time
     last_seen[last_seen >= as_of - SAME_EXPORT] = as_of
 
@@ -174,7 +174,9 @@ def _seams(table: pd.DataFrame, events: Events, repeated: np.ndarray) -> list[in
     return seams[1:]
 
 
-def _snapshots_among(earlier: list[Part], table: pd.DataFrame, events: Events) -> list[Part]:
+def _snapshots_among(
+    earlier: list[Part], table: pd.DataFrame, events: Events, repeated: np.ndarray
+) -> list[Part]:
     """Which of the files that end before `as_of`, and state no time, were taken when they end.
 
     They all were if most end with runs in flight, one after another. Otherwise those were whose
@@ -190,15 +192,19 @@ def _snapshots_among(earlier: list[Part], table: pd.DataFrame, events: Events) -
     if _mostly(in_flight) and one_after_another:
         return earlier
 
-    run = pd.Series(pd.factorize(table["run_id"])[0]).where(table["run_id"].notna())
-    rows_of_run = run.groupby(run).transform("size").to_numpy()
-    final_end = pd.Series(events.latest).where(~events.is_open).groupby(run).transform("max")
+    # The rest concerns only the rows whose ids are repeated.
+    run = pd.factorize(table["run_id"].array[repeated])[0]
+    rows_of_run = np.bincount(run)
+    ends = pd.Series(events.latest[repeated]).where(~events.is_open[repeated])
+    final_end = ends.groupby(run).transform("max").to_numpy()
 
     def turns_up_again(part: Part) -> bool:
-        own_rows = run[part.rows].groupby(run[part.rows]).transform("size").to_numpy()
-        is_elsewhere = rows_of_run[part.rows] > own_rows
-        ended_since = events.is_open[part.rows] & (final_end.to_numpy()[part.rows] > part.time)
-        return bool(is_elsewhere.mean() >= _SHARED_ROWS or ended_since.any())
+        own = slice(*repeated.searchsorted([part.rows.start, part.rows.stop]))
+        own_runs, own_rows = np.unique(run[own], return_counts=True)
+        elsewhere = own_rows[rows_of_run[own_runs] > own_rows].sum()
+        ended_since = events.is_open[repeated[own]] & (final_end[own] > part.time)
+        size = part.rows.stop - part.rows.start
+        return bool(elsewhere >= _SHARED_ROWS * size or ended_since.any())
 
     return list(filter(turns_up_again, earlier))
 

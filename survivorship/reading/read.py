@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import gc
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from ..arguments import Length, Moment
@@ -89,9 +91,21 @@ def read_runs(
         units=units,
         keep_rates=keep_rates,
     )
-    with progress("Reading runs"):
+    with progress("Reading runs"), _no_garbage_collection():
         if type(source).__module__.startswith("ibis."):
             from .database import summarise
 
             return summarise(source, settings)
         return Reader(settings).read(source)
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Parsed JSON holds no cycles, and looking for some doubles the time that parsing takes."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()

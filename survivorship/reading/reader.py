@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,8 @@ from .layout import Layout, schema_of
 from .lengths import check_units_are_used
 from .settings import Settings
 from .sheet import Likeness, Sheet, Wanted
+from .slimming import slimming
+from .sources.joining import joined_where_alike
 from .statuses import Vocabulary
 from .system import System
 from .systems.generic import GENERIC, OWN_TABLE
@@ -41,18 +45,21 @@ class Reader:
     def read(self, source: sources.Source) -> Runs:
         settings = self.settings
         key = settings.status_names if "status" in settings.named else _STATUS_NAMES
-        sheets = sources.load(source, Wanted(key, self._likeness, settings.rows), self.tally)
-        origin = ", ".join(sheet.origin for sheet in sheets[:3]) or str(source)
+        wanted = Wanted(key, self._likeness, settings.rows, partial(slimming, settings))
+        sheets = sources.load(source, wanted, self.tally)
+        files = sources.files_of(sheets)
+        origin = files or "the export"
 
         clock = Clock(settings.timezone)
-        self._lay_out([sheet for sheet in sheets if sheet.names], clock)
+        self._lay_out(joined_where_alike([sheet for sheet in sheets if sheet.names]), clock)
+        del sheets  # so that their text is freed once it is parsed
         if not self.layouts:
             raise InputError(f"{origin}: there are no rows. Check the export's filters.")
         table = self._parsed_rows(clock)
         advice.note_guesses(self.layouts, self.tally)
         systems = dict.fromkeys(layout.system for layout in self.layouts)
         runs = to_runs(table, systems, settings, self.tally, origin)
-        return self._narrowed(replace(runs, schema=schema_of(self.layouts)))
+        return self._narrowed(replace(runs, schema=schema_of(self.layouts), source=files))
 
     def _likeness(self, sheet: Sheet) -> Likeness:
         """How far some records look like runs."""
@@ -113,9 +120,11 @@ class Reader:
         del times
 
         frames: dict[System, list[pd.DataFrame]] = {layout.system: [] for layout in self.layouts}
-        for number, (layout, rows) in enumerate(zip(self.layouts, statuses, strict=True)):
+        files = count()
+        for layout, rows in zip(self.layouts, statuses, strict=True):
             frame = columns.parse(layout, rows, clock, settings, tally)
-            frame["_file"] = np.broadcast_to(np.int32(number), len(frame))
+            sizes = np.diff(layout.sheet.first_rows, append=len(frame))
+            frame["_file"] = np.fromiter(files, np.int32, len(sizes)).repeat(sizes)
             frames[layout.system].append(frame)
             advice.note_missing_times(layout, tally)
             layout.sheet.release()

@@ -37,7 +37,7 @@ def without_repeats(table: pd.DataFrame, positions: np.ndarray, tally: Tally) ->
     for name in key[1:]:
         rows[name] = _filled_where_agreed(rows[name], rows["run_id"])
     namesakes = _codes(*(rows[name] for name in key))
-    ids = table["run_id"].count() - len(rows) + namesakes.nunique()
+    ids = table["run_id"].count() - len(rows) + namesakes.nunique() + tally.ids_elsewhere
     run = _which_run(rows, namesakes, ids)
 
     tally.note(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple, SupportsInt, TypeAlias
 
 import numpy as np
@@ -19,6 +19,7 @@ Column: TypeAlias = pa.Array | pa.ChunkedArray
 #: A column as its source gives it: Arrow values, or Python values that may be nested.
 Cells: TypeAlias = Column | list[Any]
 Record: TypeAlias = dict[str, Any]
+Slim: TypeAlias = Callable[[Record], Record]
 
 
 class Envelope(NamedTuple):
@@ -93,27 +94,12 @@ class Sheet:
         return cells if isinstance(cells, list) else cells.to_pylist()
 
     @cached_property
-    def _spellings(self) -> dict[str, list[str]]:
-        """Each `plain` name that reaches a column: from `home`, then from the objects around it."""
-        wrappers = self.home.split(".")
-        scopes = [".".join(wrappers[:depth]) + "." for depth in range(len(wrappers), 0, -1)]
-        paths = [(name, name) for name in self.names] + _wrapped_values(self.names)
-        spellings = defaultdict(list)
-        for scope in [*scopes, ""]:
-            for path, name in paths:
-                if path.startswith(scope):
-                    spellings[plain(path.removeprefix(scope))].append(name)
-        return spellings
+    def _index(self) -> _Index:
+        return _index_of(tuple(self.names), self.home)
 
     def find_all(self, field: str) -> list[str]:
         """The columns that have one of a field's names, best first."""
-        found = [
-            name
-            for pattern in patterns(field)
-            for spelling in filter(pattern.fullmatch, self._spellings)
-            for name in self._spellings[spelling]
-        ]
-        return list(dict.fromkeys(found))
+        return list(self._index.find_all(field))
 
     def find(self, field: str) -> str | None:
         """The best column that has one of a field's names."""
@@ -123,7 +109,7 @@ class Sheet:
         """The column that a user means by `name`."""
         if name in self.names:
             return name
-        return next(iter(self._spellings.get(plain(name), ())), None)
+        return next(iter(self._index.spellings.get(plain(name), ())), None)
 
     def check_distinct(self, names: Iterable[str]) -> None:
         """Refuse to use a column whose name the source has twice."""
@@ -185,12 +171,42 @@ class Wanted(NamedTuple):
     judge: Callable[[Sheet], Likeness]
     #: Where the user says that the rows are: a JSON path or a worksheet.
     rows: str | None = None
+    #: For a JSON object, a function that drops from such objects what will not be read, or None.
+    slimming: Callable[[Record], Slim | None] = lambda record: None
 
     def is_key(self, name: object) -> bool:
         return is_one_of(name, self.key)
 
 
-def _wrapped_values(names: list[str]) -> list[tuple[str, str]]:
+class _Index:
+    """Each `plain` name that reaches a column: from `home`, then from the objects around it."""
+
+    def __init__(self, names: tuple[str, ...], home: str) -> None:
+        wrappers = home.split(".")
+        scopes = [".".join(wrappers[:depth]) + "." for depth in range(len(wrappers), 0, -1)]
+        paths = [(name, name) for name in names] + _wrapped_values(names)
+        self.spellings: dict[str, list[str]] = defaultdict(list)
+        for scope in [*scopes, ""]:
+            for path, name in paths:
+                if path.startswith(scope):
+                    self.spellings[plain(path.removeprefix(scope))].append(name)
+        self.find_all = cache(self._search)
+
+    def _search(self, field: str) -> list[str]:
+        found = [
+            name
+            for pattern in patterns(field)
+            for spelling in filter(pattern.fullmatch, self.spellings)
+            for name in self.spellings[spelling]
+        ]
+        return list(dict.fromkeys(found))
+
+
+#: The pages of an export have the same names, so each search is made once for them all.
+_index_of = lru_cache(maxsize=64)(_Index)
+
+
+def _wrapped_values(names: tuple[str, ...]) -> list[tuple[str, str]]:
     """An object with one field stands for that field, as `started_at` for `started_at.$date`."""
     inside = defaultdict(list)
     for name in names:

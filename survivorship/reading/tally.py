@@ -17,6 +17,8 @@ class Tally:
     repeats: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    #: The distinct ids of runs that a database counted, and that are so not in the table.
+    ids_elsewhere: int = 0
 
     def leave_out(
         self, table: pd.DataFrame, rows: pd.Series | np.ndarray, reason: str

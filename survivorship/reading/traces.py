@@ -5,6 +5,7 @@ A span is exported only when it ends, so a trace with no root is an open run.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -22,7 +23,8 @@ _TOGETHER = pd.Timedelta(50, unit="ms")
 
 def runs_from_spans(spans: pd.DataFrame, extra: Iterable[str], tally: Tally) -> Sheet:
     """One row a trace, under our own column names. `extra` names further columns to keep."""
-    spans = _with_roles(spans)
+    codes, trace_ids = pd.factorize(spans["trace"], sort=True)  # numbers group far quicker
+    spans = _with_roles(spans.assign(trace=codes))
     traces = spans.groupby("trace")
     roots = spans[spans["is_root"]].groupby("trace")
     kept = dict.fromkeys(["workflow", "service", "version", "release", "model", "weight", *extra])
@@ -49,17 +51,19 @@ def runs_from_spans(spans: pd.DataFrame, extra: Iterable[str], tally: Tally) -> 
     public = runs.columns.difference(list({"service", "release"} - set(extra)))
     columns = {name: as_column(runs[name]) for name in public}
     columns["error_type"] = columns.pop("error")
-    columns["run_id"] = as_column(runs.index.to_series())
-    columns["as_of"] = as_column([spans[["start", "end"]].max().max()] * len(runs))
+    columns["run_id"] = as_column(trace_ids.to_series())
+    columns["as_of"] = as_column(pd.Series(spans[["start", "end"]].max().max(), runs.index))
     return Sheet.of("the traces", columns, where="one row for each trace")
 
 
 def _with_roles(spans: pd.DataFrame) -> pd.DataFrame:
     """The spans, roots first, with `is_root`, `is_orphan` and `decides`."""
     trace = spans["trace"]
-    ids = pd.MultiIndex.from_frame(spans[["trace", "span"]])
-    has_parent = pd.MultiIndex.from_frame(spans[["trace", "parent"]]).isin(ids)
-    is_marked = spans["root"].astype(str).str.lower() == "true"
+    # One number for each pair of a trace and a span's id.
+    ids = pd.factorize(np.concatenate([spans["span"], spans["parent"]]))[0] + 1
+    own, parent = ids.reshape(2, -1) + trace.to_numpy() * (ids.max() + 1)
+    has_parent = pd.Series(parent, spans.index).isin(own)
+    is_marked = _says(spans["root"], "(?i)^true$")
     is_instant = (spans["operation"] == "EVENT") & spans["end"].isna()
     is_root = (spans["parent"].isna() | is_marked) & ~is_instant
     is_orphan = spans["parent"].notna() & ~has_parent & ~is_marked
@@ -77,6 +81,11 @@ def _with_roles(spans: pd.DataFrame) -> pd.DataFrame:
     return spans.sort_values("is_root", ascending=False, kind="stable")
 
 
+def _says(words: pd.Series, pattern: str) -> pd.Series:
+    """Which of some words, of which few are distinct, hold a pattern."""
+    return words.isin([word for word in words.dropna().unique() if re.search(pattern, word)])
+
+
 def _judge(runs: pd.DataFrame, spans: pd.DataFrame, tally: Tally) -> None:
     """Set each run's `status` and `error`."""
 
@@ -87,19 +96,19 @@ def _judge(runs: pd.DataFrame, spans: pd.DataFrame, tally: Tally) -> None:
     errors = spans[spans["level"] == "ERROR"].sort_values(["decides", "end"], kind="stable")
     is_error = spans["level"] == "ERROR"
     fails = is_error & spans["decides"]
-    error = spans["error"].astype(str)
+    was_cancelled = _says(spans["error"], _CANCELLED)
 
     # A cancellation passes through a root and leaves its status unset.
     is_unset = spans["decides"] & (spans["level"] == "UNSET")
     ends_with_root = (spans["root_end"] - spans["end"]).abs() <= _TOGETHER
-    cancelled_child = ends_with_root & error.str.contains(_CANCELLED)
+    cancelled_child = ends_with_root & was_cancelled
     has_no_sign = in_trace(is_unset) & ~in_trace(is_unset & (spans["result"] == "true"))
     is_cut_off = (has_no_sign & in_trace(cancelled_child)) | in_trace(_lacks_result(spans))
 
     outcomes = {
         "running": runs["ended_at"].isna(),
-        "timed_out": in_trace(fails & error.str.contains(_TIMEOUT)),
-        "aborted": in_trace(fails & error.str.contains(_CANCELLED)),
+        "timed_out": in_trace(fails & _says(spans["error"], _TIMEOUT)),
+        "aborted": in_trace(fails & was_cancelled),
         "failed": in_trace(fails),
         "cancelled": is_cut_off,
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import Protocol, TypeAlias
 
 import pandas as pd
@@ -23,8 +24,19 @@ class ArrowFrame(Protocol):
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
-OneSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | ArrowFrame | Runs | Record
+OneSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | ArrowFrame | Runs | Record | Sheet
 Source: TypeAlias = OneSource | list[OneSource] | tuple[OneSource, ...]
+#: What messages call the sources that are not files.
+IN_MEMORY = ("the DataFrame", "the frame", "the records")
+_MOST_NAMED = 3
+
+
+def files_of(sheets: list[Sheet]) -> str:
+    """The names of the files that some sheets came from, with no folders."""
+    names = list(dict.fromkeys(sheet.origin for sheet in sheets if sheet.origin not in IN_MEMORY))
+    if len(names) > _MOST_NAMED:
+        return f"{names[0]} and {len(names) - 1:,} more files"
+    return ", ".join(names)
 
 
 def load(source: Source, wanted: Wanted, tally: Tally) -> list[Sheet]:
@@ -32,11 +44,13 @@ def load(source: Source, wanted: Wanted, tally: Tally) -> list[Sheet]:
     match source:
         case str() | os.PathLike():
             return read_path(os.fspath(source), wanted, tally)
+        case Sheet():
+            return [source]
         case pd.DataFrame():
             return [read_frame(source)]
         case Runs():
             source.need_rows("Joining runs")
-            return [read_frame(source.table)]
+            return [replace(read_frame(source.table), origin=source.source or IN_MEMORY[0])]
         case dict():
             return [read_documents([source], "the records", wanted)]
         case [dict(), *_]:

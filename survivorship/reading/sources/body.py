@@ -20,6 +20,7 @@ import pyarrow.csv
 
 from ...errors import InputError
 from ..sheet import Column
+from .limits import forget
 
 #: A piece of about this size stays in the processor's cache while it is parsed.
 PIECE_BYTES = 2**21
@@ -133,6 +134,7 @@ class Body:
             table = self._by_arrow(names, text, set_aside)
         if self.is_quoted:
             self._check_quoting(text, len(table) + len(ragged))
+        forget(self.data, piece)
         return self._with_ragged_rows(table, ragged, names, piece) if ragged else table
 
     def _with_ragged_rows(

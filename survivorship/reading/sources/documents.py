@@ -5,17 +5,14 @@ from __future__ import annotations
 import json
 import mmap
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
-
-import pyarrow as pa
-import pyarrow.json
+from contextlib import suppress
 
 from ...errors import InputError
-from ..sheet import Envelope, Record, Sheet, Wanted
+from ..sheet import Envelope, Record, Sheet, Slim, Wanted
 from .flattening import read_records
-from .frames import read_arrow
+from .limits import forget
+from .lines import read_even_lines
 from .nesting import find_rows
 
 #: What pages call the number of rows in all pages, and the sign of a further page.
@@ -27,22 +24,48 @@ _NEXT_PAGE = f"""{_PAGING}next(page|continuation)?(token|cursor|link|url|marker|
     meta.cursor metadata.continue"""
 #: Between two documents there may be white space, or the end of a Markdown fence.
 _GAP = re.compile(r"(?:\s|```)*")
-#: Arrow reads flat JSON Lines seven times as fast as `json` does. On less, it is not worth trying.
-_WORTH_ARROW = 2**18
-_ARROW_TYPES = {str: pa.string(), float: pa.float64(), int: pa.int64(), bool: pa.bool_()}
+#: A smaller file is read too quickly for any trick to help.
+_LARGE = 2**18
+#: Only objects with this many keys are worth slimming, and only this many kinds are examined.
+_MANY_KEYS = 7
+_MOST_KINDS = 100
 
 
 def read_json(data: bytes | mmap.mmap, start: int, origin: str, wanted: Wanted) -> Sheet:
     """Read the JSON values that follow one another from byte `start`."""
-    if len(data) > _WORTH_ARROW and wanted.rows is None:
-        try:
-            sheet = read_arrow(_flat_lines(data, start), origin)
-            return replace(sheet, where="its lines", place=lambda row: f"record {row + 1}")
-        except (ValueError, KeyError, AttributeError):
-            pass  # the lines are nested or uneven, or the file is one document
+    slim = None
+    if len(data) > _LARGE and wanted.rows is None:
+        with suppress(ValueError):
+            return read_even_lines(data, start, origin, wanted)
+        slim = _slimmer(wanted)
     lines_above = data[:start].count(b"\n")
-    documents = list(_documents(data[start:].decode(), origin, lines_above))
+    documents = list(_documents(_decoded(data, start), slim, origin, lines_above))
     return read_documents(documents, origin, wanted)
+
+
+def _decoded(data: bytes | mmap.mmap, start: int) -> str:
+    text = str(memoryview(data)[start:], "utf-8")
+    forget(data, slice(0, len(data)))
+    return text
+
+
+def _slimmer(wanted: Wanted) -> Slim:
+    """A hook for `json` that drops, as each object is parsed, what will not be read.
+
+    The first object with some keys stays whole, so that every column still has its name.
+    """
+    by_keys: dict[tuple[str, ...], Slim | None] = {}
+
+    def hook(record: Record) -> Record:
+        if len(record) < _MANY_KEYS:
+            return record
+        keys = tuple(record)
+        slim = by_keys.get(keys)
+        if not slim and keys not in by_keys and len(by_keys) < _MOST_KINDS:
+            by_keys[keys] = wanted.slimming(record)
+        return slim(record) if slim else record
+
+    return hook
 
 
 def read_documents(documents: list[object], origin: str, wanted: Wanted) -> Sheet:
@@ -68,29 +91,8 @@ def _envelope(pages: list[list[Record]], origin: str) -> Envelope:
     return Envelope(max(totals), has_next_page, exported_at)
 
 
-def _flat_lines(data: bytes | mmap.mmap, start: int) -> pa.Table:
-    """Arrow's reading of JSON Lines, if every record has the flat shape of those at both ends."""
-    first_lines = data[start : start + 2**16].split(b"\n")[:-1]
-    last_lines = data[-(2**16) :].split(b"\n")[1:]
-    seen = defaultdict(set)
-    for line in filter(bytes.strip, first_lines + last_lines):
-        for key, value in json.loads(line).items():
-            seen[key].add(type(value))
-    schema = pa.schema({key: _arrow_type(types) for key, types in seen.items()})
-    return pyarrow.json.read_json(
-        pa.BufferReader(pa.py_buffer(data)[start:]),
-        pyarrow.json.ReadOptions(block_size=2**22),
-        pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error"),
-    )
-
-
-def _arrow_type(types: set[type]) -> pa.DataType:
-    """The widest flat type of a field. A nested value then makes Arrow refuse the file."""
-    return next((arrow for kind, arrow in _ARROW_TYPES.items() if kind in types), pa.string())
-
-
-def _documents(text: str, origin: str, lines_above: int) -> Iterator[object]:
-    decode = json.JSONDecoder().raw_decode
+def _documents(text: str, slim: Slim | None, origin: str, lines_above: int) -> Iterator[object]:
+    decode = json.JSONDecoder(object_hook=slim).raw_decode
     position = 0
     while position < len(text):
         try:

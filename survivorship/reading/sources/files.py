@@ -172,7 +172,7 @@ def _read_text(data: Bytes, origin: str, wanted: Wanted) -> Sheet:
         raise InputError(f"{origin}: the file is empty. Check that the export command succeeded.")
     if head.count(b"\0") > len(head) // 20:  # UTF-16, or no text at all
         raise UnicodeError
-    json_start = _JSON_START.search(head)
+    json_start = (b"{" in head or b"[" in head) and _JSON_START.search(head)
     if json_start:
         above = head[: json_start.start(1)].decode(errors="replace")
         if not any(map(wanted.is_key, re.split(r"[,;|\t\r\n]", above))):

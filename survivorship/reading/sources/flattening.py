@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import repeat
 
 from ..names import plain
 from ..sheet import Cells, Record, Sheet
@@ -15,7 +16,7 @@ _DEEPEST = 8
 _NOTHING: Record = {}
 
 
-def flatten(records: list[Record], path: tuple[str, ...] = ()) -> dict[str, Callable[[], Cells]]:
+def flatten(records: list[Record]) -> dict[str, Callable[[], Cells]]:
     """The dotted name of every field, and a function that collects its values.
 
     Most fields of an export are never used, so their values are not collected. Lists stay whole.
@@ -24,9 +25,16 @@ def flatten(records: list[Record], path: tuple[str, ...] = ()) -> dict[str, Call
     >>> {name: collect() for name, collect in columns.items()}
     {'id': [1, 2], 'state.name': ['ok', None]}
     """
+    return _fields(records, lambda: records, ())
+
+
+def _fields(
+    objects: list[Record], of_each_row: Callable[[], list[Record]], path: tuple[str, ...]
+) -> dict[str, Callable[[], Cells]]:
+    """The fields of the `objects` at a path. `of_each_row` gives one for every row."""
     merged: Record = {}
-    for record in records:
-        merged.update(record)
+    for each in objects:
+        merged.update(each)
     if path and len(merged) > _MOST_FIELDS:
         return {}
 
@@ -36,26 +44,28 @@ def flatten(records: list[Record], path: tuple[str, ...] = ()) -> dict[str, Call
     columns: dict[str, Callable[[], Cells]] = {}
     for key, last in merged.items():
         here = (*path, str(key))
-        example = last or next(filter(None, (record.get(key) for record in records)), None)
-        if isinstance(example, dict) and len(here) < _DEEPEST:
-            columns |= _flatten_object([record.get(key) for record in records], here)
-        else:
-            columns[".".join(here)] = partial(_collect, records, key, spellings[plain(key)])
+        collect = partial(_collect, of_each_row, key, spellings[plain(key)])
+        filled = filter(None, map(dict.get, objects, repeat(key)))
+        may_nest = (not last or isinstance(last, dict)) and len(here) < _DEEPEST
+        values = list(filled) if may_nest else []
+        inner = [value for value in values if isinstance(value, dict)]
+        # A plain value that some records hold in place of an object comes first.
+        if not inner or len(inner) < len(values):
+            columns[".".join(here)] = collect
+        columns |= _fields(inner, partial(_as_objects, collect), here)
     return columns
 
 
-def _flatten_object(values: list[object], path: tuple[str, ...]) -> dict[str, Callable[[], Cells]]:
-    """The fields of an object. A plain value that some records hold in its place comes first."""
-    objects = [value if isinstance(value, dict) else _NOTHING for value in values]
-    columns = flatten(objects, path)
-    if any(value and not isinstance(value, dict) for value in values):
-        return {".".join(path): lambda: values} | columns
-    return columns
+def _as_objects(collect: Callable[[], list[object]]) -> list[Record]:
+    return [value if isinstance(value, dict) else _NOTHING for value in collect()]
 
 
-def _collect(records: list[Record], key: str, spellings: list[str]) -> list[object]:
+def _collect(
+    of_each_row: Callable[[], list[Record]], key: str, spellings: list[str]
+) -> list[object]:
     """The values of a field. Records from two writers may spell its name in two ways."""
-    values = [record.get(key) for record in records]
+    records = of_each_row()
+    values = list(map(dict.get, records, repeat(key)))
     for other in set(spellings) - {key}:
         values = [record.get(key, record.get(other)) for record in records]
     return values

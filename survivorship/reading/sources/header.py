@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from ...errors import InputError
 from ..sheet import Wanted
@@ -14,6 +15,7 @@ HEADER_WITHIN = 50
 #: A number, a date or a time. A header has none.
 _VALUE = re.compile(r"[\d\s.,:/+TZ-]*\d[\d\s.,:/+TZ-]*")
 
+#: The cells of a row, with no white space around them.
 Row = Sequence[str]
 
 
@@ -34,13 +36,17 @@ def find_header(rows: Sequence[Row], wanted: Wanted) -> int | None:
     >>> find_header([["Runs of May"], [], ["id", "status"], ["1", "ok"]], wanted)
     2
     """
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = [len(row) - row.count("") for row in rows]
     width = usual(filled)
     full = next((i for i, cells in enumerate(filled) if cells >= width), 0)
-    of_names = [i for i, row in enumerate(rows) if 2 * filled[i] > width and not _has_values(row)]
-    with_key = [i for i in [full, *of_names] if rows and any(map(wanted.is_key, rows[i]))]
-    up_to_full = [i for i in reversed(of_names) if i <= full]
-    return next(iter(with_key + up_to_full), None)
+
+    def rows_of_names(positions: Iterable[int]) -> Iterator[int]:
+        return (i for i in positions if 2 * filled[i] > width and not _has_values(rows[i]))
+
+    every_row = range(len(rows))
+    candidates = chain(every_row[full : full + 1], rows_of_names(every_row))
+    with_key = (i for i in candidates if any(map(wanted.is_key, rows[i])))
+    return next(chain(with_key, rows_of_names(reversed(every_row[: full + 1]))), None)
 
 
 def _has_values(row: Row) -> bool:

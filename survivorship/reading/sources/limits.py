@@ -1,4 +1,6 @@
-"""How large an input may be."""
+"""How large an input may be, and how it is kept from filling memory."""
+
+import mmap
 
 from ...errors import InputError
 
@@ -25,3 +27,10 @@ def check_count(origin: str, count: int, limit: int, things: str) -> None:
     """Refuse more than `limit` rows or cells."""
     if count > limit:
         raise InputError(f"{origin}: more {things} than the limit of {limit:,}. {_REMEDY}")
+
+
+def forget(data: bytes | mmap.mmap, part: slice) -> None:
+    """Stop holding part of a mapped file in this process's memory. It can still be read."""
+    if isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED") and part.start < len(data):
+        first = part.start - part.start % mmap.PAGESIZE
+        data.madvise(mmap.MADV_DONTNEED, first, part.stop - first)

@@ -9,7 +9,7 @@ from ...errors import InputError
 from ..statuses import is_over
 from ..system import Computed, System
 from ..tally import Tally
-from .common import DAY, column, items, reveal_as_of
+from .common import DAY, column, reveal_as_of
 
 APIFY = System(
     "Apify",
@@ -42,7 +42,10 @@ def _airflow(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
 
 
 def _last_dag_version(versions: object) -> object:
-    return next((version.get("versionnumber") for version in reversed(items(versions))), None)
+    match versions:
+        case [*_, {"version_number": number}]:
+            return number
+    return None
 
 
 AIRFLOW = System(

@@ -57,7 +57,10 @@ def _number_attempts(table: pd.DataFrame) -> None:
 
 def _count_array_tasks(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     """A row such as `5_[1-9]` stands for those tasks of an array that no other row has."""
-    arrays = table["run_id"].str.extract(r"^(\d+)_\[(.*)").dropna()
+    ids = table["run_id"]
+    arrays = (
+        ids[ids.str.contains("_[", regex=False, na=False)].str.extract(r"^(\d+)_\[(.*)").dropna()
+    )
     if arrays.empty:
         return table
     if not arrays[1].str.fullmatch(r"[\d,:%-]+\]").all():

@@ -1,0 +1,174 @@
+"""The quick ways of reading large exports give what the plain ways give."""
+
+import csv
+import gc
+import io
+import json
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.exports import FIXTURES, written
+
+import survivorship as sv
+from survivorship.arguments import spelled_seconds
+from survivorship.reading.sources import body, documents, joining
+from survivorship.teaching.fleet import simulate
+
+EXPORT = simulate(300, 24 * 40).export.drop(columns="exported_at")
+TIMES = ["started_at", "ended_at"]
+RECORDS = json.loads(EXPORT.to_json(orient="records", date_format="iso"))
+
+
+def assert_same(runs, expected):
+    pd.testing.assert_frame_equal(runs.table, expected.table, check_categorical=False)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "%b %d, %Y %H:%M:%S.%f",
+        "%A, %d %B %Y %-I:%M:%S.%f %p",
+        "%m/%d/%Y %I:%M:%S.%f%p",
+        "%d.%m.%Y %-H:%M:%S,%f",
+        "%a %b %d %H:%M:%S.%f UTC %Y",
+        "%Y-%m-%d %H:%M:%S.%f UTC",
+        "%Y-%m-%dT%H:%M:%S.%f000Z",
+    ],
+)
+def test_spelled_times_are_exact(layout):
+    spelled = {name: EXPORT[name].dt.strftime(layout) for name in TIMES}
+    assert_same(sv.read_runs(EXPORT.assign(**spelled)), sv.read_runs(EXPORT))
+
+
+def test_spelled_times_keep_their_own_offsets():
+    local = {name: EXPORT[name].dt.tz_convert("Australia/Adelaide") for name in TIMES}
+    spelled = {name: local[name].dt.strftime("%d %b %Y %H:%M:%S.%f %z") for name in TIMES}
+    assert_same(sv.read_runs(EXPORT.assign(**spelled)), sv.read_runs(EXPORT))
+
+
+@pytest.mark.parametrize("clock", ["25:00:00", "09:61:00", "09:30:99"])
+def test_an_impossible_clock_is_refused_at_its_row(clock):
+    starts = ["Oct 19, 2026 09:00:00"] * 2 + [f"Oct 19, 2026 {clock}"]
+    with pytest.raises(sv.InputError, match=f"row 3: 'Oct 19, 2026 {clock}'"):
+        sv.read_runs(pd.DataFrame({"status": "ok", "started_at": starts}))
+
+
+def test_lengths_of_many_forms_are_exact():
+    forms = ["{}s", "{}.{}s", "{}h{}m{}s", "{} ms", "PT{}M{}S", "{}:1{}", "{} days 0{}:00:0{}.5"]
+    rng = random.Random(0)
+    words = [rng.choice(forms).format(*rng.choices(range(10), k=3)) for _ in range(300)]
+    runs = sv.read_runs(pd.DataFrame({"status": "ok", "duration": [*words, "1e3", "n/a"]}))
+    quick = sv.read_runs(pd.DataFrame({"status": "ok", "duration": [*words, "1000", None]}))
+    expected = [*map(spelled_seconds, words), 1000, np.nan]
+    np.testing.assert_allclose(runs.table["duration"], expected)
+    np.testing.assert_allclose(quick.table["duration"], expected)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_pieces_give_the_rows_that_the_csv_module_gives(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr(body, "PIECE_BYTES", 50)
+    rng = random.Random(seed)
+    notes = [",plain", ',"a,b"', ',"two\nlines"', ',"say ""hi"""', ",x,,", "", ',5" disk']
+    notes = rng.sample(notes, 4)
+    lines = [f"r{number},ok{rng.choice(notes)}" for number in range(60)]
+    for odd in ("", ",,", "id,status,note"):
+        lines.insert(rng.randrange(60), odd)
+    text = rng.choice(["\n", "\r\n"]).join(["id,status,note", *lines, ""])
+
+    rows = [[*row, ""] for row in csv.reader(io.StringIO(text, "")) if row[1:2] == ["ok"]]
+    table = sv.read_runs(written(tmp_path, text), keep=["note"]).table
+    assert table["run_id"].tolist() == [row[0] for row in rows]
+    assert table["note"].astype(object).fillna("").tolist() == [row[2] for row in rows]
+
+    line = text.count("\n") + 1
+    for fault in ("late,PARKED,\n", "late,ok,one,too many\n"):
+        with pytest.raises(sv.InputError, match=f"line {line}:"):
+            sv.read_runs(written(tmp_path, text + fault))
+
+
+@pytest.mark.parametrize("row", [0, 3, 20, 39])
+def test_a_stray_quote_is_refused_in_any_piece(row, tmp_path, monkeypatch):
+    monkeypatch.setattr(body, "PIECE_BYTES", 50)
+    lines = [f'r{number},ok,"fine"\n' for number in range(40)]
+    lines[row] = 'stray,ok,"open\n'
+    with pytest.raises(sv.InputError, match="broken quoting"):
+        sv.read_runs(written(tmp_path, "id,status,note\n" + "".join(lines)))
+
+
+@pytest.mark.parametrize("odd", [",,,", "late,running", "Total,,,"])
+def test_an_odd_row_costs_no_second_parse(odd, tmp_path, monkeypatch):
+    monkeypatch.setattr(body, "PIECE_BYTES", 500)
+    sizes = []
+    by_arrow = body.Body._by_arrow
+
+    def counted(self, names, text, *more):
+        sizes.append(len(text))
+        return by_arrow(self, names, text, *more)
+
+    monkeypatch.setattr(body.Body, "_by_arrow", counted)
+    lines = EXPORT.assign(error="", prompt="unused").to_csv(index=False).splitlines()
+    text = "\n".join([*lines[:100], odd, *lines[100:], ""])
+    sv.read_runs(written(tmp_path, text))
+    assert sum(sizes) < 1.1 * len(text)
+
+
+@pytest.mark.parametrize("kind", ["csv", "json", "parquet"])
+def test_many_files_read_as_they_do_one_by_one(kind, tmp_path, monkeypatch):
+    whole = sv.read_runs(EXPORT)
+    for day in range(12):
+        snapshot = whole.at(whole.as_of - pd.Timedelta(days=3 * day)).since("5d")
+        table = snapshot.table[EXPORT.columns]
+        options = {"orient": "records"} if kind == "json" else {"index": False}
+        getattr(table, f"to_{kind}")(tmp_path / f"{day:02}.{kind}", **options)
+    together = sv.read_runs(tmp_path)
+    monkeypatch.setattr(joining, "_FEW", 100)
+    assert_same(together, sv.read_runs(tmp_path))
+    assert (together.table["phase"] == "unseen").any()
+    assert together.source == f"00.{kind} and 11 more files"
+
+
+def test_a_fault_in_one_of_many_files_names_that_file(tmp_path):
+    for number in range(12):
+        status = "PARKED" if number == 7 else "ok"
+        text = f"id,status,took,note\n,,ms,\n,,,\na{number},ok,5,x\nb{number},{status},5,x\n"
+        written(tmp_path, text, f"{number:02}.csv")
+    with pytest.raises(sv.InputError, match=r"07\.csv, line 5: unknown status 'PARKED'"):
+        sv.read_runs(tmp_path)
+    runs = sv.read_runs(tmp_path, statuses={"PARKED": "failed"})
+    assert runs.table["duration"].tolist() == [0.005] * 24
+
+
+@pytest.mark.parametrize("late", [{}, {"exit_code": 1}, {"tags": "one"}])
+def test_nested_json_lines(late, tmp_path, monkeypatch):
+    nested = {"tags": ["a"], "labels": {"team": "x"}, "steps": [{"status": "failed"}]}
+    records = [
+        record | nested | {"run_id": number, "status": "done"}
+        for number, record in enumerate(RECORDS * 10)
+    ]
+    records[1500] |= late
+    path = written(tmp_path, "\n".join(map(json.dumps, records)))
+    quick = sv.read_runs(path, keep=["labels.team", "tags"])
+    assert_same(quick, sv.read_runs(records, keep=["labels.team", "tags"]))
+    assert quick.counts["failed"] == len(late.keys() & {"exit_code"})
+
+
+@pytest.mark.parametrize(
+    "path",
+    [*(FIXTURES / "recorded").glob("*.json*"), *(FIXTURES / "field").glob("*.json*")],
+    ids=lambda path: path.name,
+)
+def test_slimming_changes_nothing(path, monkeypatch):
+    try:
+        expected = sv.read_runs(path)
+    except sv.InputError:
+        pytest.skip("it holds model calls, or needs settings")
+    monkeypatch.setattr(documents, "_LARGE", 0)
+    assert_same(sv.read_runs(path), expected)
+
+
+def test_garbage_collection_comes_back_after_a_refusal():
+    with pytest.raises(sv.InputError):
+        sv.read_runs([{"status": "PARKED"}])
+    assert gc.isenabled()
