@@ -57,7 +57,7 @@ def _earliest_ends(ends: np.ndarray, counts: np.ndarray) -> list[float]:
     first = first[np.argsort(ends[first])]
     passed_over = np.cumsum(counts[first]) - counts[first]
     mean_gap = np.ptp(ends) / counts.sum()
-    regular = np.argmax(ends[first] - _KEPT_GAP * mean_gap * passed_over)
+    regular = int(np.argmax(ends[first] - _KEPT_GAP * mean_gap * passed_over))
     return np.unique(ends[first[[0, regular]]])[::-1].tolist()
 
 

@@ -14,9 +14,9 @@ class Usage(NamedTuple):
     """What a process took, and what it printed."""
 
     seconds: float
-    cpu_seconds: float
     megabytes: float
     output: str
+    cpu_seconds: float
 
 
 def export(folder, runs, shape="plain CSV", *options):
@@ -39,7 +39,7 @@ def process(*arguments):
     if status:
         raise RuntimeError(f"{arguments} failed")
     seconds = time.perf_counter() - began
-    return Usage(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.strip())
+    return Usage(seconds, usage.ru_maxrss / 1024, output.strip(), usage.ru_utime + usage.ru_stime)
 
 
 def race(commands, repeats):
@@ -47,8 +47,8 @@ def race(commands, repeats):
     turns = [[process(*command) for command in commands] for _ in range(repeats)]
     medians = []
     for usages in zip(*turns, strict=True):
-        *figures, outputs = zip(*usages, strict=True)
-        medians.append(Usage(*map(median, figures), outputs[0]))
+        seconds, peaks, outputs, cpu_seconds = zip(*usages, strict=True)
+        medians.append(Usage(median(seconds), median(peaks), outputs[0], median(cpu_seconds)))
     return medians
 
 

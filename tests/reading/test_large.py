@@ -160,12 +160,15 @@ def test_nested_json_lines(late, tmp_path, monkeypatch):
     ids=lambda path: path.name,
 )
 def test_slimming_changes_nothing(path, monkeypatch):
-    try:
-        expected = sv.read_runs(path)
-    except sv.InputError:
-        pytest.skip("it holds model calls, or needs settings")
+    def reading():
+        try:
+            return sv.read_runs(path).table.to_csv()
+        except sv.InputError as error:
+            return str(error)
+
+    expected = reading()
     monkeypatch.setattr(documents, "_LARGE", 0)
-    assert_same(sv.read_runs(path), expected)
+    assert reading() == expected
 
 
 def test_garbage_collection_comes_back_after_a_refusal():
