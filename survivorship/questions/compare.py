@@ -155,8 +155,6 @@ def comparison_of(
     whole: Cohort, by: By, baseline: Hashable | None = None, margin: float = MARGIN
 ) -> Comparison:
     """The labels of some columns against `baseline`, or against whatever suits their order."""
-    if isinstance(baseline, dict):
-        baseline = None
     groups = _groups(whole, by)
     if len(groups) < 2:
         raise InputError(

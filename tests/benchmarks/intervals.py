@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 from measure import print_heading, print_row
-from support.scenarios import SCENARIOS
+from support.scenarios import DEPENDENT, SCENARIOS
 from support.studies import RATES, study_rate
 
 
@@ -15,7 +15,7 @@ def main(simulations):
     seeds = range(1000, 1000 + simulations)
     rates = [name.replace("_", " ") for name in RATES]
     print_heading("Scenario", "Held", "Width", "Too early", "Bias", *rates)
-    for name, scenario in SCENARIOS.items():
+    for name, scenario in (SCENARIOS | DEPENDENT).items():
         found = study_rate(scenario, seeds)
         errors = found[RATES].abs().mean()
         print_row(

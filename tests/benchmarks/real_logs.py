@@ -1,6 +1,6 @@
-"""Forecasts and token budgets scored on public logs, which are not part of this project.
+"""Forecasts, comparisons and token budgets scored on public logs, which are not part of this project.
 
-python tests/benchmarks/real_logs.py FOLDER [MOMENTS]
+PYTHONPATH=tests python tests/benchmarks/real_logs.py FOLDER [MOMENTS]
 
 FOLDER holds NAME/runs.csv.gz for the logs below, and lrm_token_economy/calls.csv.gz.
 """
@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measure import print_heading
+from measure import print_heading, print_row
+from support.scenarios import placebo
 
 import survivorship as sv
 
@@ -63,6 +64,20 @@ def score(runs, moments):
     return np.mean(rows, axis=0)
 
 
+def placebos(logs, moments):
+    """How often the latest 300 of 2,000 runs are called worse: as they are, and when harmed."""
+    print()
+    print_heading("Log", "Placebo blamed", "If taken to be independent", "Quarter lost, caught")
+    for name, runs in logs.items():
+        rng = np.random.default_rng(2027)
+        harmless = [sv.compare(placebo(runs, rng), "version") for _ in range(moments)]
+        harmed = [sv.compare(placebo(runs, rng, lost=0.25), "version") for _ in range(moments)]
+        blamed = np.mean([found.verdict == "worse" for found in harmless])
+        swings = np.mean([found.doubt == "swings" and found.difference < 0 for found in harmless])
+        caught = np.mean([found.verdict == "worse" for found in harmed])
+        print_row(name, f"{blamed:.1%}", f"{blamed + swings:.1%}", f"{caught:.1%}")
+
+
 def tokens(path):
     calls = pd.read_csv(path)
     truth = calls.output_tokens.quantile(0.95)
@@ -83,9 +98,13 @@ if __name__ == "__main__":
     moments = int(sys.argv[2]) if len(sys.argv) > 2 else 1000
     methods = ["Our error", "Age gate", "Terminal rate", "Ours / age gate"]
     print_heading("Log", "Open runs", *methods, "Bias", "Held", "Width")
-    for name, options in LOGS.items():
-        runs = sv.read_runs(folder / name.split(",")[0] / "runs.csv.gz", **options)
+    logs = {
+        name: sv.read_runs(folder / name.split(",")[0] / "runs.csv.gz", **options)
+        for name, options in LOGS.items()
+    }
+    for name, runs in logs.items():
         live, ours, gate, terminal, held, width, bias = score(runs, moments)
         errors = f"{ours:.2f} | {gate:.2f} | {terminal:.2f} | {ours / gate:.3f} | {bias:+.2f}"
         print(f"| {name} | {live:.1f} | {errors} | {held:.1%} | {width:.1f} |", flush=True)
+    placebos({name: runs for name, runs in logs.items() if name != "terminal_bench"}, moments)
     tokens(folder / "lrm_token_economy" / "calls.csv.gz")

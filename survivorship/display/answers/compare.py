@@ -90,7 +90,7 @@ class ComparisonView(View[Comparison]):
         if found.doubt == "swings":
             details.append(
                 "The difference is more than independent runs would give. But these runs fail "
-                "together in spells, and the rate has moved as far with no change of label."
+                "together in spells, which can move the rate as far with no change of label."
             )
         if row["matched"] < _ALL_MATCHED:
             matched = text.percent(row["matched"])

@@ -67,7 +67,8 @@ class SuccessRateView(View[SuccessRate]):
             title = self.say(
                 "Too early to tell: between {low:percent} and {high:percent} of runs will succeed"
             )
-            return Words(title, title + self.say("; look again at {look_again:moment}") + ".")
+            look_again = self.say("; look again at {look_again:moment}")
+            return Words(title, f"{title} (95% interval){look_again}.")
         if np.isnan(rate.estimate):
             title = self.say(
                 "Between {started:percent} and {best_case:percent} of these runs will succeed"
@@ -144,9 +145,6 @@ class SuccessRateView(View[SuccessRate]):
             "with superseded runs, count them as withdrawn with "
             f"statuses={{{word!r}: 'withdrawn'}} (--status {shlex.quote(word)}=withdrawn)."
         )
-
-    _tally = tally
-    _advice_on_aborts = advice_on_aborts
 
     def _claims(self) -> str:
         claims = self.say(
