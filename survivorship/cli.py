@@ -133,8 +133,12 @@ def report(
         result.to_html(html)
     if as_json:
         _print(json.dumps(result.to_dict(), indent=2))
+    elif as_markdown:
+        # Whatever reads Markdown expects UTF-8, which on Windows a file or a pipe does not get.
+        _reconfigure_output(encoding="utf-8")
+        _print(result.to_markdown())
     else:
-        _print(result.to_markdown() if as_markdown else result)
+        _print(result)
     _apply_gates(result, floor, fail_on_regression)
 
 
@@ -280,6 +284,12 @@ def _print(output: object, stream: TextIO | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
+def _reconfigure_output(encoding: str | None = None) -> None:
+    """Have standard output spell out a character that its encoding lacks, and not fail."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
 def _rate(word: str) -> float:
     try:
         rate = float(word.removesuffix("%")) / (100 if word.endswith("%") else 1)
@@ -294,8 +304,7 @@ def main() -> None:
     """Run the command. Bad input ends in one message and exit status 2."""
     # Python looks for garbage once more as it exits, which takes a tenth of a small report's time.
     atexit.register(gc.freeze)
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _reconfigure_output()
     try:
         app(prog_name="survivorship")
     except InputError as error:

@@ -1,5 +1,9 @@
 """The command line."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from support.exports import NOON, export, written
@@ -27,6 +31,13 @@ def test_markdown_is_the_librarys(command):
     options = [sv.example("fleet"), "--by", "workflow"]
     assert command("report", *options, "--markdown")[1] == report.to_markdown() + "\n"
     assert command("report", *options)[1] == f"{report}\n"
+
+
+def test_markdown_is_utf8_whatever_the_locale(tmp_path):
+    path = written(tmp_path, "status,workflow\nok,夜間\n")
+    arguments = ["-m", "survivorship", "report", path, "--by", "workflow", "--markdown"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "夜間" in subprocess.check_output([sys.executable, *arguments], env=environment).decode()
 
 
 def test_json_keeps_its_documented_keys(command):

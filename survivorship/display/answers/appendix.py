@@ -11,6 +11,7 @@ from ...result import Result
 from .. import text
 from ..outline import Block, Chart, Section, Table, sections_of
 from . import view_of
+from .tables import TOO_EARLY
 
 _EXAMPLES = {
     "latest_losses": "The latest runs that did not succeed",
@@ -40,7 +41,7 @@ def _ways_of_counting(report: Report) -> Iterator[Block]:
     yield "These rates differ only in which runs they count. The report uses the estimate."
     cells = view_of(report.rate).cells()
     if report.rate.too_early:
-        cells.loc[cells["rate"] == "estimate", "value"] = "too early"
+        cells.loc[cells["rate"] == "estimate", "value"] = TOO_EARLY
     yield Table(cells)
 
 

@@ -88,7 +88,9 @@ class ReportView(View[Report]):
         notes = [*report.notes, SuccessRateView(report.rate).advice_on_aborts()]
         if on_page:
             notes += _ASSUMED
-        verdict = "Wait for more runs to end." if report.rate.too_early else "No one fix stands out."
+        verdict = (
+            "Wait for more runs to end." if report.rate.too_early else "No one fix stands out."
+        )
         return Outline(
             title=f"Success report for {report.source}" if report.source else "Success report",
             read=self._read(),

@@ -22,21 +22,20 @@ from ...questions.timeouts import Timeouts
 from ...questions.trend import Trend
 from ...result import Grouped, Result
 from .. import text
-from ..outline import Action, Block, Chart, Section, Table, sections_of
+from ..outline import Action, Block, Chart, Section, sections_of
 from ..view import SHOWN_ROWS
-from . import view_of
+from . import tables, view_of
 from .actions import alarms_of
 from .grouped import TINY, GroupedView
-from .hotspots import HotspotsView
 from .rate import SuccessRateView
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 #: The most rows of each table in the text, which should fill about a screen and a half.
-TEXT_GROUPS = 8
-TEXT_HOTSPOTS = 3
-TEXT_CAUSES = 5
+_TEXT_GROUPS = 8
+_TEXT_HOTSPOTS = 3
+_TEXT_CAUSES = 5
 _PAGE_ROWS = 10
 
 
@@ -64,23 +63,13 @@ class Sections:
     def _is_an_action(self, kind: str) -> bool:
         return any(action.kind == kind for action in self.actions)
 
-    def _chart(self, answer: Result) -> list[Block]:
-        return [Chart(answer.plot)] if self.on_page else []
-
     def _groups(self, groups: Grouped[SuccessRate]) -> Iterator[Block]:
         view = GroupedView(groups)
-        labels = view.ranked()[: SHOWN_ROWS if self.on_page else TEXT_GROUPS]
-        rows = []
-        for name, label in zip(text.labels(labels), labels, strict=True):
-            rate = groups[label]
-            estimate = "too early" if rate.too_early else text.percent(rate.estimate)
-            interval = view_of(rate).say("{low:percent} to {high:percent}") or text.MISSING
-            rows.append((name, f"{rate.runs:,}", estimate, interval))
-        columns = [text.label(groups.by), "runs", "succeed", "95% interval"]
+        labels = view.ranked()[: SHOWN_ROWS if self.on_page else _TEXT_GROUPS]
         if self.on_page:
-            yield Chart(partial(_plot_rates, groups, labels[:TEXT_GROUPS]))
+            yield Chart(partial(_plot_rates, groups, labels[:_TEXT_GROUPS]))
         yield view.cut(len(labels))
-        yield Table(pd.DataFrame(rows, columns=columns))
+        yield tables.rates(groups, labels)
         if self.on_page and "compare" in self.report.answers:
             yield " ".join(self.report.answers["compare"].sentences())
 
@@ -94,7 +83,8 @@ class Sections:
             check = answers.get(name)
             if isinstance(check, Comparison) and self._is_told(name, check, raised):
                 yield _finding(check)
-                yield from self._chart(check)
+                if self.on_page:
+                    yield Chart(check.plot)
 
     def _trend(self, trend: Trend) -> Iterator[Block]:
         words = view_of(trend).words()
@@ -107,7 +97,7 @@ class Sections:
         yield from words.details
         if self.on_page and not trend.too_early:
             yield Chart(trend.plot)
-            yield _periods(trend)
+            yield tables.periods(trend, _PAGE_ROWS)
 
     def _is_told(self, name: str, check: Comparison, raised: list[str]) -> bool:
         """Whether a check that nobody asked for is worth its sentence."""
@@ -125,7 +115,8 @@ class Sections:
             yield from self._hotspots(hotspots)
         failures = answers.get("failures")
         if isinstance(failures, Failures):
-            yield self._causes(failures)
+            rows = _PAGE_ROWS if self.on_page else _TEXT_CAUSES
+            yield tables.causes(failures, rows, with_examples=self.on_page)
             yield from view_of(failures).words().details
         if "retries" in answers:
             yield " ".join(answers["retries"].sentences())
@@ -133,37 +124,9 @@ class Sections:
     def _hotspots(self, found: Hotspots) -> Iterator[Block]:
         if found.findings.empty:
             yield _finding(found)
-            return
-        if len(found.findings) == 1 and self._is_an_action("hotspot"):
-            return
-        shown = found.findings.head(_PAGE_ROWS if self.on_page else TEXT_HOTSPOTS)
-        view = HotspotsView(found)
-        cells = pd.DataFrame(
-            {
-                "label": [view.name(row) for _, row in shown.iterrows()],
-                "runs": shown["runs"].map(text.number),
-                "succeed": shown["rate"].map(text.percent),
-                "expected": shown["expected"].map(text.percent),
-                "extra lost": shown["excess"].map("about {:,.0f}".format),
-            }
-        )
-        if self.on_page:
-            cells["example"] = [", ".join(text.labels(ids[:1])) for ids in shown["examples"]]
-        caption = "Labels that go with more lost runs, other things being equal"
-        yield Table(cells, caption + _cut(len(shown), len(found.findings)))
-
-    def _causes(self, failures: Failures) -> Table:
-        rows = _PAGE_ROWS if self.on_page else TEXT_CAUSES
-        columns = (
-            ["cause", "runs", "share", "examples"] if self.on_page else ["cause", "runs", "share"]
-        )
-        cells = view_of(failures).cells(rows + 1).filter(columns)
-        cells = cells.rename(columns={"share": "of all runs"})
-
-        # What open runs are expected to lose is a share, and has no count.
-        cells["runs"] = cells["runs"].mask(cells["runs"] == text.MISSING, "")
-        cut = _cut(rows, len(failures.classes)) if len(cells) > rows else ""
-        return Table(cells.head(rows), f"Causes{cut}")
+        elif len(found.findings) > 1 or not self._is_an_action("hotspot"):
+            rows = _PAGE_ROWS if self.on_page else _TEXT_HOTSPOTS
+            yield tables.hotspots(found, rows, with_examples=self.on_page)
 
     def _times(self) -> Iterator[Block]:
         times = self.report.answers.get("completion_times")
@@ -183,8 +146,7 @@ class Sections:
         if self.on_page and matters:
             yield Chart(found.plot)
             if len(found.advice) > 1:
-                cells = view_of(found).cells(_PAGE_ROWS)
-                yield Table(cells, "Timeouts" + _cut(len(cells), len(found.advice), "first"))
+                yield tables.timeouts(found, _PAGE_ROWS)
 
     def _open_runs(self) -> Iterator[Block]:
         found = self.report.answers.get("open_runs")
@@ -204,15 +166,7 @@ class Sections:
             if has_deadline or (self.on_page and says_something):
                 yield " ".join(forecast.sentences())
         if self.on_page:
-            yield self._worst_open_runs(found)
-
-    def _worst_open_runs(self, found: OpenRuns) -> Table:
-        cells = view_of(found).cells(_PAGE_ROWS).rename(columns={"p success": "chance"})
-        columns = ["run id", "workflow", "age", "waited", "stuck"]
-        if not self.report.rate.too_early:
-            columns.append("chance")
-        caption = "Open runs" + _cut(len(cells), len(found.runs), "worst")
-        return Table(cells.filter(columns), caption)
+            yield tables.open_runs(found, _PAGE_ROWS, with_chances=not self.report.rate.too_early)
 
 
 def _finding(answer: Result) -> str:
@@ -233,22 +187,3 @@ def _plot_rates(groups: Grouped[SuccessRate], labels: list[Hashable], ax: Axes) 
     table = pd.DataFrame(rows, columns=[ylabel, "estimate", "low", "high"])
     quantity = SuccessRateView.quantity
     return plots.groups(table, "estimate", quantity, text.percent, ax, view.words().title)
-
-
-def _periods(trend: Trend) -> Table:
-    shown = trend.periods.tail(_PAGE_ROWS)
-    cells = pd.DataFrame(
-        {
-            "from": shown["period"].dt.strftime("%Y-%m-%d %H:%M"),
-            "runs": shown["runs"].map(text.number),
-            "succeed": shown["estimate"].map(text.percent).mask(shown["too_early"], "too early"),
-            "dashboard": shown["naive"].map(text.percent),
-        }
-    )
-    caption = f"Periods of {text.duration(trend.period)}, up to {text.minute(shown['until'].max())}"
-    return Table(cells, caption + _cut(len(shown), len(trend.periods), "latest"))
-
-
-def _cut(shown: int, total: int, which: str = "largest") -> str:
-    """What a caption adds if its table has only some of the rows."""
-    return "" if shown == total else f" (the {which} {shown:,} of {total:,})"
