@@ -278,12 +278,19 @@ def _segment(all_series: list[_Series], threshold: float) -> list[_Cut]:
     while len(cuts) < MOST_CHANGES:
         stretches = _stretches(cuts, all_series[0])
         effects = [series.design_effect(stretches) for series in all_series]
-        offers = [_best_cut(all_series, effects, stretch, threshold) for stretch in stretches]
+        parts = [part for stretch in stretches for part in (stretch, *_halves(stretch))]
+        offers = [_best_cut(all_series, effects, part, threshold) for part in parts]
         best = max(filter(None, offers), key=lambda cut: cut.evidence, default=None)
         if best is None:
             break
         cuts = sorted([*cuts, best], key=lambda cut: cut.step)
     return cuts
+
+
+def _halves(stretch: _Stretch) -> list[_Stretch]:
+    """Three overlapping halves. A dip in mid-stretch moves both sides of any cut alike."""
+    edges = np.linspace(stretch.first, stretch.stop, 5).astype(int).tolist()
+    return [_Stretch(edges[quarter], edges[quarter + 2]) for quarter in range(3)]
 
 
 def _confirmed(cuts: list[_Cut], all_series: list[_Series], threshold: float) -> list[_Cut]:

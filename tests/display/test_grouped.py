@@ -27,6 +27,7 @@ def test_groups_print_by_runs_lost_and_stay_in_order_of_first_start():
     rates = sv.success_rate(runs, by="workflow")
     assert list(rates) == rates.to_frame()["workflow"].tolist() == ["tiny", "huge", "good", "bad"]
     assert rates.sentences()[0].startswith("bad (100 runs): ")
+    assert rates.sentences()[-1].startswith("tiny (2 runs): ")
     title = rates.plot().get_title("left").replace("\n", " ")
     assert "50.0% for bad" in title and "99.0% for good" in title and "tiny" not in title
 
@@ -36,7 +37,7 @@ def test_a_list_that_is_cut_says_so():
     rates = sv.success_rate(runs, by="workflow")
     assert rates.sentences()[0].startswith("w24 ")
     assert "20 of 25 groups" in rates.sentences()[-1]
-    assert "20 of 25 groups" in rates.plot().get_title("left").replace("\n", " ")
+    assert "20 of 25" in rates.plot().get_ylabel()
 
 
 @pytest.mark.parametrize(

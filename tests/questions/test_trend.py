@@ -92,11 +92,12 @@ def test_an_alarm_stays_from_day_to_day():
     assert raised >= 3
 
 
-def test_a_drop_that_recovered_is_no_alarm():
+@pytest.mark.parametrize(("first", "last", "rate"), [(10, 20, 0.8), (14, 17, 0.7)])
+def test_a_drop_that_recovered_is_no_alarm(first, last, rate):
     random = rng()
     day = arrivals(random)
-    found = sv.trend(history(random, day, np.where((day > 10) & (day < 20), 0.8, 0.92)))
-    assert days_of(found) == pytest.approx([10, 20], abs=0.5)
+    found = sv.trend(history(random, day, np.where((day > first) & (day < last), rate, 0.92)))
+    assert days_of(found) == pytest.approx([first, last], abs=0.5)
     assert not found.alarm and found.regression is None
     assert "recovered" in str(found)
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 #: A group with fewer runs than this has its figures by luck, and is kept out of titles.
 TINY = 20
+#: It also comes last in a list, unless it loses at least this many runs beyond its share.
+FEW_LOSSES = 5
 
 
 class _Ranking(NamedTuple):
@@ -35,9 +37,10 @@ class _Ranking(NamedTuple):
 
 
 def _beyond_average(lost: pd.Series, size: pd.Series) -> pd.Series:
-    """The runs that each group loses beyond its share."""
-    known = lost.notna()
-    return size * (lost - (lost * size).sum() / max(size[known].sum(), 1))
+    """The runs that each group loses beyond its share, or NaN if it is tiny and loses few."""
+    average = (lost * size).sum() / max(size[lost.notna()].sum(), 1)
+    beyond = size * (lost - average)
+    return beyond.where((size >= TINY) | (beyond >= FEW_LOSSES))
 
 
 def _unless_tiny(values: pd.Series, size: pd.Series) -> pd.Series:
@@ -117,12 +120,12 @@ class GroupedView(View[Grouped[Any]]):
         table = self._figures.iloc[self._order[: plots.MAX_ROWS]].reset_index(drop=True)
         main = table.columns[0]
         names = [self.name(label) for label in self.ranked()[: plots.MAX_ROWS]]
-        table.insert(0, str(self.result.by), names, allow_duplicates=True)
-        title = self._title()
-        if len(self.result) > plots.MAX_ROWS:
-            title += f". {self.cut(plots.MAX_ROWS)}"
+        heading = text.label(self.result.by, 28)
+        if len(self.result) > len(names):
+            heading += f": the top {len(names)} of {len(self.result):,}"
+        table.insert(0, heading, names, allow_duplicates=True)
         write = self._formats.get(main, text.number)
-        return plots.groups(table, main, self._member.quantity, write, ax, title)
+        return plots.groups(table, main, self._member.quantity, write, ax, self._title())
 
     def _title(self) -> str:
         """The range of the main number, over the groups that are large enough and are decided."""

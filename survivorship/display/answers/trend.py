@@ -113,7 +113,7 @@ class TrendView(View[Trend]):
             others = others.drop(trend.regression.name)
         told = [self.change(change) for _, change in others.tail(TOLD).iterrows()]
         if len(others) > TOLD:
-            told.append(f"And {len(others) - TOLD} earlier; changes has all.")
+            told.append(f"And {text.counted(len(others) - TOLD, 'earlier change')}.")
         return told
 
     def _budget(self) -> str:
