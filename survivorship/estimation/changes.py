@@ -203,7 +203,7 @@ def _series_of(cohort: Cohort, time: np.ndarray, hold_mix: bool) -> list[_Series
     np.minimum.at(first_start, step, time)
     timeline = _Timeline(first_start, np.bincount(step, sample.count), burst_length(time))
 
-    stratum = _strata(cohort) if hold_mix else np.zeros(len(sample), np.int64)
+    stratum = strata_of(cohort) if hold_mix else np.zeros(len(sample), np.int64)
     strata = stratum.max() + 1
     cell, cells = pd.factorize(step * strata + stratum)
     weight = weight_in_runs(sample)
@@ -247,7 +247,7 @@ def _series_of(cohort: Cohort, time: np.ndarray, hold_mix: bool) -> list[_Series
     return [everything, not_aborted]
 
 
-def _strata(cohort: Cohort) -> np.ndarray:
+def strata_of(cohort: Cohort) -> np.ndarray:
     """A code for each row's workflow, with 0 for all the small ones."""
     workflow = pd.factorize(cohort.workflow_codes())[0]
     is_large = np.bincount(workflow, cohort.sample.count) >= SMALLEST_STRATUM

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import TypedDict
+from functools import cache
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -118,9 +119,14 @@ def checked_columns(by: By, table: pd.DataFrame, things: str, argument: str = "b
     return list(dict.fromkeys(map(str, names)))
 
 
-def check_column(by: str, table: pd.DataFrame, things: str) -> None:
-    """Refuse a `by` that is not the name of one column of a table of `things`."""
-    checked_columns([by], table, things)
+def table_of(rows: list[dict[str, Any]], columns: tuple[str, ...]) -> pd.DataFrame:
+    """A table of findings. Most groups have none, and an empty one is quicker to copy."""
+    return pd.DataFrame(rows, columns=columns) if rows else _empty_table(columns).copy()
+
+
+@cache
+def _empty_table(columns: tuple[str, ...]) -> pd.DataFrame:
+    return pd.DataFrame(columns=columns)
 
 
 def footer_of(cohort: Cohort, *own_notes: str) -> Footer:

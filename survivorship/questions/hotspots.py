@@ -14,7 +14,7 @@ from ..estimation.hotspots import find_hotspots
 from ..estimation.periods import calendar_times
 from ..result import Grouped, Result
 from ..runs import OPEN, OUTCOMES, Runs
-from .asking import By, answer, checked_columns, footer_of
+from .asking import By, answer, checked_columns, footer_of, table_of
 from .labels import Coded, coded_columns, label_columns
 
 #: How many runs of a finding are named.
@@ -126,7 +126,7 @@ def hotspots_of(cohort: Cohort, columns: list[str] | None = None) -> Hotspots:
         notes.append(f"Open runs that cannot be judged are in no hotspot: {unknown_runs:,.0f}.")
 
     rows = [] if too_early else _rows(cohort, coded, np.flatnonzero(~is_unknown))
-    findings = pd.DataFrame(rows, columns=_COLUMNS)
+    findings = table_of(rows, _COLUMNS)
     if rows:
         findings["label"] = pd.Series([row["label"] for row in rows], dtype=object)
     return Hotspots(

@@ -12,14 +12,14 @@ import pandas as pd
 from ..arguments import Length, check_fraction, parse_seconds
 from ..errors import InputError
 from ..estimation import counting
-from ..estimation.changes import Change, find_changes
+from ..estimation.changes import Change, find_changes, strata_of
 from ..estimation.cohort import NO_CHANCE, Cohort
 from ..estimation.periods import by_period, calendar_times, suitable_period, time_at
 from ..estimation.recency import first_starts
 from ..progress import progress
 from ..result import Grouped, Result
 from ..runs import Runs
-from .asking import By, answer_each, cohort_of, footer_of, groups_of
+from .asking import By, answer_each, cohort_of, footer_of, groups_of, table_of
 
 #: More periods than this are a slip in the argument, and would take minutes.
 MAX_PERIODS = 2000
@@ -174,7 +174,7 @@ def trend_of(
     if rows and untimed:
         notes.append(f"{untimed:,.0f} runs have no time and are in no period.")
     return Trend(
-        changes=pd.DataFrame(change_rows, columns=_CHANGE_COLUMNS),
+        changes=table_of(change_rows, _CHANGE_COLUMNS),
         alarm=any(map(_is_alarm, changes)),
         mix_shifted_at=None if changes else _mix_shifted_at(cohort, time, groups),
         period=period,
@@ -250,7 +250,7 @@ def _is_alarm(change: Change) -> bool:
 
 def _mix_shifted_at(cohort: Cohort, time: np.ndarray, groups: int) -> pd.Timestamp | None:
     """The last change that shows with workflows not held constant."""
-    if np.ptp(cohort.workflow_codes()) == 0:
+    if np.ptp(strata_of(cohort)) == 0:
         return None
     changes = find_changes(cohort, time, groups, hold_mix=False)
     return time_at(cohort, changes[-1].at) if changes else None
