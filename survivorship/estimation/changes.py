@@ -2,7 +2,7 @@
 
 Runs are put in order of start. A run's residual is its value (1, 0 or its chance) minus the mean
 of its workflow, so that a shift in the mix of workflows is no change. The series is cut where the
-residuals before and after differ most, and then each part is searched again.
+residuals before and after differ most, and then each part is searched again, whole and in halves.
 
 Runs fail together, so the evidence for a cut is divided by a design effect. That is the larger of
 two: the one due to jobs and sampling, and the one that successive blocks of starts show. A cut
@@ -108,7 +108,7 @@ class _Timeline(NamedTuple):
 
     #: The first start in each step, and its number of runs.
     time: np.ndarray
-    count: np.ndarray
+    runs: np.ndarray
     burst: float
 
 
@@ -377,7 +377,7 @@ class _Scan:
             effect=effect,
             burst=series.timeline.burst,
             time=series.timeline.time[slice(*stretch)],
-            runs=_running_total(series.timeline.count[slice(*stretch)]),
+            runs=_running_total(series.timeline.runs[slice(*stretch)]),
             weight=_running_total(series.by_step(series.weight, stretch)),
             residual=_running_total(series.residuals(stretch)),
         )
@@ -482,7 +482,7 @@ def _described(cuts: list[_Cut], position: int, weight_of_a_run: float) -> Chang
     return Change(
         at=time[cut.step],
         earliest=time[cut.earliest - 1],
-        latest=time[cut.latest],
+        latest=time[min(cut.latest + 1, len(time) - 1)],
         before=first.before,
         after=first.after,
         low=first.low,

@@ -208,7 +208,7 @@ class _Search:
         log_odds = np.zeros(len(self.weight))
         for name, its_effects in effects.items():
             log_odds += its_effects[self.columns[name].codes]
-        return tilt(self.rate, np.exp(log_odds))
+        return tilt(np.array(self.rate), np.exp(log_odds))
 
     def _effects(self, controls: list[_Control]) -> dict[str, np.ndarray]:
         """`_fit`, which is done once for each set of controls."""

@@ -16,6 +16,7 @@ from ..estimation.changes import Change, find_changes, strata_of
 from ..estimation.cohort import NO_CHANCE, Cohort
 from ..estimation.periods import by_period, calendar_times, suitable_period, time_at
 from ..estimation.recency import first_starts
+from ..estimation.rollouts import rollouts
 from ..progress import progress
 from ..result import Grouped, Result
 from ..runs import Runs
@@ -91,7 +92,7 @@ class Trend(Result):
         those `not_aborted` if only they show the change. `after` rests on `runs` runs, and `lost`
         is how many more have not succeeded because of it. A change `holds` until the rate comes
         back. A drop that holds is an `alarm`, unless it is under a point and does not double the
-        losses. `deploy` is a version that first ran at about that time, or None.
+        losses. `deploy` is a version that was rolled out at about that time, or None.
     alarm : bool
         Whether any change is an alarm.
     regression : pandas.Series or None
@@ -167,14 +168,13 @@ def trend_of(
 
     deploys = first_starts(cohort, time).iloc[1:]
     changes = find_changes(cohort, time, groups)
-    change_rows = [_change_row(change, cohort, deploys, _span(time)) for change in changes]
 
     notes = []
     untimed = cohort.sample.count[np.isnan(time)].sum()
     if rows and untimed:
         notes.append(f"{untimed:,.0f} runs have no time and are in no period.")
     return Trend(
-        changes=table_of(change_rows, _CHANGE_COLUMNS),
+        changes=table_of(_change_rows(changes, cohort, time), _CHANGE_COLUMNS),
         alarm=any(map(_is_alarm, changes)),
         mix_shifted_at=None if changes else _mix_shifted_at(cohort, time, groups),
         period=period,
@@ -233,14 +233,22 @@ def _row(begins: float, period: float, cohort: Cohort) -> dict[str, Any]:
     }
 
 
-def _change_row(change: Change, cohort: Cohort, deploys: pd.Series, span: float) -> dict[str, Any]:
-    distance = (deploys - change.at).abs()
-    coincides = deploys.between(change.earliest, change.latest) & (distance <= NEARBY * span)
-    return change._asdict() | {
-        "at": time_at(cohort, change.at),
-        "alarm": _is_alarm(change),
-        "deploy": distance[coincides].idxmin() if coincides.any() else None,
-    }
+def _change_rows(changes: list[Change], cohort: Cohort, time: np.ndarray) -> list[dict[str, Any]]:
+    if not changes:
+        return []
+    deploys = rollouts(cohort, time)
+    rows = []
+    for change in changes:
+        distance = (deploys - change.at).abs()
+        is_nearby = distance <= NEARBY * _span(time)
+        coincides = is_nearby & deploys.between(change.earliest, change.latest)
+        found = {
+            "at": time_at(cohort, change.at),
+            "alarm": _is_alarm(change),
+            "deploy": distance[coincides].idxmin() if coincides.any() else None,
+        }
+        rows.append(change._asdict() | found)
+    return rows
 
 
 def _is_alarm(change: Change) -> bool:

@@ -28,7 +28,10 @@ def export(runs, customers):
     chance = np.full(runs, 0.9)
     for name, factor in {"workflow": 0.8, "model": 0.9, "customer": 0.4, "version": 0.9}.items():
         chance[codes[name] == 1] *= factor
-    labels = {name: pd.Categorical(values).rename_categories("x{}".format) for name, values in codes.items()}
+    labels = {
+        name: pd.Categorical(values).rename_categories("x{}".format)
+        for name, values in codes.items()
+    }
     return history(rng, day, chance, rng.choice(["failed", "aborted"], runs), **labels)
 
 

@@ -51,6 +51,8 @@ def test_a_list_that_is_cut_says_so():
         sv.hotspots,
         sv.timeouts,
         sv.failures,
+        sv.retries,
+        sv.cumulative_incidence,
     ],
 )
 def test_by_takes_several_columns(question):

@@ -74,6 +74,16 @@ def test_a_change_has_its_rates_its_cost_and_its_deploy():
     assert change.deploy == "c" and "when c was deployed" in found.sentences()[0]
 
 
+@pytest.mark.parametrize("period", ["1s", "6h"])
+def test_a_deploy_is_named_despite_an_early_canary_or_a_coarse_clock(period):
+    random = rng()
+    day = arrivals(random)
+    version = np.where(day > 20.02, "new", "old")
+    version[[0, 3000]] = "new"
+    runs = history(random, day, np.where(day > 20.02, 0.3, 0.9), version=version)
+    assert sv.trend(counted(runs, period)).changes["deploy"].tolist() == ["new"]
+
+
 def test_a_deploy_on_another_day_is_not_named():
     found = sv.trend(step(rng(), 20, version=lambda day: np.where(day < 17, "a", "b")))
     assert found.changes["deploy"].tolist() == [None]
