@@ -44,6 +44,8 @@ ONCE_FOUND = 0.65
 DATING_MARGIN = 7.35
 #: Rates leave out the aborted runs if that multiplies the evidence by more than this.
 FAR_CLEARER = 1.5
+#: A change has been undone if less than this part of it is left.
+LEFT_OVER = 0.25
 #: A change is dated to one of this many steps in start order.
 STEPS = 1000
 #: Swings are measured on this many blocks of starts. In a month, the longer show good and bad days.
@@ -459,6 +461,24 @@ def _contrast(series: _Series, effect: float, earlier: _Stretch, later: _Stretch
     return _Contrast(before.value, after.value, *newcombe(after, before))
 
 
+def _has_come_back(
+    series: _Series, effect: float, earlier: _Stretch, last: _Stretch, direction: int
+) -> bool:
+    """Whether the second half of the last stretch has clearly moved most of the way back.
+
+    That takes less evidence than a change of its own, since there is only one place to look.
+    """
+    first_half, _, second_half = _halves(last)
+    if _contrast(series, effect, first_half, second_half).direction != -direction:
+        return False
+    at_first = _contrast(series, effect, earlier, first_half)
+    lately = _contrast(series, effect, earlier, second_half)
+    left = direction * (lately.after - lately.before)
+    return lately.direction != direction and left < LEFT_OVER * abs(
+        at_first.after - at_first.before
+    )
+
+
 def _described(cuts: list[_Cut], position: int, weight_of_a_run: float) -> Change:
     """One cut as a change, followed through the later stretches until it is undone."""
     cut = cuts[position]
@@ -477,6 +497,8 @@ def _described(cuts: list[_Cut], position: int, weight_of_a_run: float) -> Chang
         if not holds:
             break
         lost += (contrast.before - contrast.after) * its_runs * weight_of_a_run
+    if holds:
+        holds = not _has_come_back(series, effect, earlier, since[-1], first.direction)
 
     time = series.timeline.time
     return Change(

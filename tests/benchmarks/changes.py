@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 from measure import print_heading, print_row
-from support.histories import WITHOUT_A_CHANGE, day_of, step
+from support.histories import WITHOUT_A_CHANGE, arrivals, daily_alarms, day_of, history, step
 
 import survivorship as sv
 
@@ -29,6 +29,13 @@ def score_step(rng, first, last, outages):
     return dated, found.alarm, len(found.changes) > 1
 
 
+def score_stability(rng, drop):
+    """Whether a daily check raised an alarm for a drop on day 10, and whether it ever lapsed."""
+    day = arrivals(rng)
+    alarms = daily_alarms(history(rng, day, np.where(day < 10, 0.9, 0.9 - drop)), range(11, 31))
+    return any(alarms), alarms != sorted(alarms)
+
+
 if __name__ == "__main__":
     seeds = range(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
     print_heading("Step", "Dated within a day", "Alarm", "A second change seen")
@@ -42,3 +49,9 @@ if __name__ == "__main__":
         scores = [(len(found.changes) > 0, found.alarm) for found in trends]
         shares = (f"{share:.1%}" for share in np.mean(scores, axis=0))
         print_row(make.__name__.replace("_", " "), *shares)
+
+    print_heading("Checked daily for 20 days, a tenth of the trials", "Alarm raised", "It lapsed")
+    for drop in (0.08, 0.05, 0.03):
+        scores = [score_stability(np.random.default_rng(seed), drop) for seed in seeds[::10]]
+        shares = (f"{share:.0%}" for share in np.mean(scores, axis=0))
+        print_row(f"a drop of {100 * drop:.0f} points", *shares)

@@ -140,6 +140,14 @@ def test_a_label_is_not_judged_by_the_few_of_its_runs_that_ended():
     assert labels_of(sv.read_runs(table)) == []
 
 
+def test_two_failures_among_many_customers_are_no_hotspot():
+    """One run in 50 fails, so among 300 customers such a pair turns up more than 5% of the time."""
+    status = ["failed"] * 2 + (["failed"] + ["ok"] * 49) * 300
+    customer = ["unlucky"] * 2 + [f"c{n // 50}" for n in range(15_000)]
+    table = pd.DataFrame({"status": status, "customer": customer})
+    assert labels_of(sv.read_runs(table, keep=["customer"])) == []
+
+
 def test_a_slight_excess_in_very_many_runs_is_no_hotspot():
     counts = {"status": ["ok", "failed"] * 2, "count": [900_000, 100_000, 896_000, 104_000]}
     assert labels_of(sv.read_runs(pd.DataFrame(counts | {"workflow": list("aabb")}))) == []

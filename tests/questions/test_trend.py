@@ -9,6 +9,7 @@ from support.histories import (
     a_shift_in_the_mix,
     arrivals,
     counted,
+    daily_alarms,
     day_of,
     history,
     on_day,
@@ -90,16 +91,27 @@ def test_a_deploy_on_another_day_is_not_named():
 
 
 def test_an_alarm_stays_from_day_to_day():
-    """The drop is so small that its evidence wavers around the threshold."""
-    raised = 0
-    for seed in range(6):
-        random = rng(seed)
-        day = arrivals(random, 6000)
-        runs = history(random, day, np.where(day < 10, 0.9, 0.86))
-        alarms = [sv.trend(runs.at(on_day(today)), period="7d").alarm for today in range(16, 31, 2)]
-        assert alarms == sorted(alarms)
-        raised += alarms[-1]
-    assert raised >= 3
+    for seed in range(3):
+        alarms = daily_alarms(step(rng(seed), 10), range(11, 31, 2))
+        assert alarms == sorted(alarms) and alarms[2]
+
+
+def test_an_alarm_outlives_some_of_its_evidence():
+    """Every 10th run fails, then every 5th, and then every 8th, which alone is no clear change."""
+    number = np.arange(3000)
+    day = number / 100
+    every = np.select([day < 18, day < 21], [10, 5], 8)
+    runs = history(rng(), day, number % every > 0)
+    assert daily_alarms(runs, range(22, 31, 2)) == [True] * 5
+
+
+def test_a_drop_no_longer_holds_once_the_rate_is_back():
+    """The recovery is too recent to be dated as a change of its own."""
+    number = np.arange(2400)
+    day = number / 100
+    every = np.where((day >= 18) & (day < 21), 5, 10)
+    found = sv.trend(history(rng(), day, number % every > 0))
+    assert found.changes["holds"].tolist() == [False] and not found.alarm
 
 
 @pytest.mark.parametrize(("first", "last", "rate"), [(10, 20, 0.8), (14, 17, 0.7)])

@@ -111,3 +111,8 @@ def step(rng, on, outages=0, **labels):
     chance = np.where(day < on, 0.9, 0.82)
     chance[in_outage(rng, day, outages)] = 0.1
     return history(rng, day, chance, **{name: of_day(day) for name, of_day in labels.items()})
+
+
+def daily_alarms(runs, days):
+    """Whether the trend raises an alarm in the export as it stood on each of some days."""
+    return [sv.trend(runs.at(on_day(day)), period="28d").alarm for day in days]
