@@ -97,12 +97,12 @@ def test_an_alarm_stays_from_day_to_day():
 
 
 def test_an_alarm_outlives_some_of_its_evidence():
-    """Every 10th run fails, then every 5th, and then every 8th, which alone is no clear change."""
+    """Every 10th run fails, then every 5th, and then every 7th, which alone is no clear change."""
     number = np.arange(3000)
     day = number / 100
-    every = np.select([day < 18, day < 21], [10, 5], 8)
+    every = np.select([day < 6, day < 11], [10, 5], 7)
     runs = history(rng(), day, number % every > 0)
-    assert daily_alarms(runs, range(22, 31, 2)) == [True] * 5
+    assert daily_alarms(runs, range(14, 31, 4)) == [True] * 5
 
 
 def test_a_drop_no_longer_holds_once_the_rate_is_back():
