@@ -1,4 +1,4 @@
-"""Text, figures, sliders and errors in a notebook. Every figure leaves with its alternative text."""
+"""Text, figures, sliders and errors in a notebook. Every figure has alternative text."""
 
 from __future__ import annotations
 

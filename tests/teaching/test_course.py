@@ -184,7 +184,8 @@ def test_own_export_chapter_takes_every_parameter(kernel):
     }
     said = run(kernel, OWN_EXPORT, SOURCE=str(sv.example("agents")), **given)
     assert all(
-        words in said for words in ("ja:", "error budget", "Sampled", "never wrote a row", "CEST")
+        words in said
+        for words in ("for ja", "error budget", "Sampled", "never wrote a row", "CEST")
     )
 
 
