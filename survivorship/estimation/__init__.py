@@ -32,7 +32,20 @@ open, censored
     exceed their age. The others are past hope, or have ended and await verification.
 guess, least, most
     The data cannot say what happens in the tail, so a chance comes with bounds. They are not a
-    confidence interval, which is always called `low` and `high`.
+    confidence interval, which is always called `low` and `high`. Only for a claim, which has no
+    tail, do the bounds come from sampling error.
+hung, stuck
+    A hung run will never end. We call a run stuck if it is far past its timeout, or if it has
+    under a 1% chance and is older than every ended run like it.
+withdrawn, unseen
+    Open runs that were cancelled as not needed, or that later snapshots no longer hold. They are
+    censored at their last sighting.
+settled
+    Runs have settled when none of the open ones can still succeed.
+job, cluster
+    The runs that share a `job_id`. They may be siblings or retries, and may fail together.
+stratum
+    Runs that are estimated or compared among themselves: a workflow, or a workflow and a model.
 mass
     The share of all runs that an ended row stands for, once each censored row has passed its
     weight on to the rows that outlasted it (Efron's redistribution to the right).

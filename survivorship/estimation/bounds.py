@@ -1,4 +1,4 @@
-"""Guesses, with the least and the most that the data allow."""
+"""Guesses, with the least and the most that they could be."""
 
 from __future__ import annotations
 

@@ -56,7 +56,7 @@ def _from_life_table(sample: Sample, until: np.ndarray) -> Chances:
     before_tail = succeeded_by_then - succeeded_by_now
 
     # A stray has itself been silent for long enough to have hung, unless most runs may be slow.
-    has_a_share = (sample.ages <= OPEN_STRAY * tail.age) | tail.dominant
+    has_a_share = (sample.ages <= OPEN_STRAY * tail.age) | tail.may_be_slow
     guess_in_tail = has_a_share * tail.successes * tail.share_arriving(sample.ages, until)
     most_in_tail = has_a_share * tail.most_successes * (until > tail.age)
     return Chances(

@@ -12,7 +12,7 @@ from .contrast import Contrast, Contrasts
 from .equal_age import follow_up
 
 #: A group with fewer runs than this is too small to be a baseline, or to hide the one before it.
-FEWEST_RUNS = 30
+SMALLEST_BASELINE = 30
 #: The model is held constant only where at least this share of runs can still be compared.
 ENOUGH_MATCHED = 0.5
 
@@ -27,7 +27,7 @@ def baselines_in_time(runs: Mapping[Hashable, float]) -> dict[Hashable, Hashable
     baselines = {}
     for label in later:
         baselines[label] = baseline
-        if runs[label] >= FEWEST_RUNS or runs[baseline] < FEWEST_RUNS:
+        if runs[label] >= SMALLEST_BASELINE or runs[baseline] < SMALLEST_BASELINE:
             baseline = label
     return baselines
 
@@ -35,7 +35,7 @@ def baselines_in_time(runs: Mapping[Hashable, float]) -> dict[Hashable, Hashable
 def newest_that_says_something(contrasts: Mapping[Hashable, Contrast]) -> Hashable:
     """The last label, passing over any whose few runs have no verdict yet."""
     for label, found in reversed(list(contrasts.items())):
-        if found.runs >= FEWEST_RUNS or found.verdict == "worse":
+        if found.runs >= SMALLEST_BASELINE or found.verdict == "worse":
             return label
     return list(contrasts)[-1]
 
@@ -53,7 +53,8 @@ def contrasts_of(
 ) -> Contrasts | None:
     """Some groups of rows at equal age, with the `constant` columns as strata.
 
-    There are none if open runs cannot be judged, for want of any timed run that has ended.
+    Two groups are read at the age that both have reached. More run side by side, and are read at
+    the age that any has reached. It is None if no timed run has ended to judge open ones by.
     """
     code = np.full(len(whole.sample), -1, np.int32)
     for number, rows in enumerate(groups):

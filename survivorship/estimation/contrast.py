@@ -176,7 +176,7 @@ class Contrasts:
 def _sums_by_cell(cohort: Cohort, cell: np.ndarray, found: AtAge) -> _Sums:
     sample = cohort.sample
     # Only the ratios of weights matter, and tiny ones could not be squared.
-    weight = sample.weight * (sample.total_count / sample.total_weight)
+    weight = sample.weight_in_runs
     squares = weight * weight / sample.count
     is_claim = cohort.phase == UNVERIFIED
     claims = cohort.open_rows[is_claim]

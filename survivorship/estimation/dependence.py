@@ -1,19 +1,20 @@
 """Runs fail together: outages, bad commits and day and night make neighbours in start order alike.
 
-Every interval allows for that in the same way. Runs are put in blocks of consecutive starts, and
-the spread between blocks shows how much less they tell than independent runs would.
+So runs are put in blocks of consecutive starts, and the spread between blocks shows how much less
+they tell than independent runs would. The interval of any one share takes that from
+`variance.variance_of`. For a difference between groups, see `placebos`.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from .intervals import critical_value
+from .intervals import Z, critical_value
 
 #: Few, long blocks are each longer than an outage, so that they are nearly independent.
 BATCHES = 10
-#: With fewer runs than this, an interval is already wider than the swings that blocks could show.
-FEWEST_RUNS = 100
+#: Fewer runs than this would leave under ten in a block, and are taken to be independent.
+FEWEST_FOR_BLOCKS = 100
 #: Fewer blocks than this, as when runs start at only a few moments, say too little to be used.
 FEWEST_BATCHES = 5
 #: The block of a row whose start is unknown.
@@ -54,7 +55,7 @@ def batch_means_variance(influence: np.ndarray, count: np.ndarray, block: np.nda
     Rows with no start are taken to be independent.
     """
     runs = np.bincount(block - NO_BLOCK, count)[1:]
-    if runs.sum() < FEWEST_RUNS or np.count_nonzero(runs) < FEWEST_BATCHES:
+    if runs.sum() < FEWEST_FOR_BLOCKS or np.count_nonzero(runs) < FEWEST_BATCHES:
         return 0.0
     sums = np.bincount(block - NO_BLOCK, influence)[1:]
     centred = sums - sums.sum() * runs / runs.sum()
@@ -73,5 +74,5 @@ def variance_between(sums: np.ndarray) -> float:
     14.8
     """
     groups = len(sums)
-    student = critical_value(degrees=groups - 1) / critical_value()
+    student = critical_value(degrees=groups - 1) / Z
     return float((sums * sums).sum()) * groups / (groups - 1) * student**2

@@ -194,7 +194,7 @@ class Deadlines:
     most_unseen: float
     #: The longest deadline that the data can speak of.
     known_until: float
-    #: The effective number of runs, and the critical value.
+    #: The effective number of runs.
     size: float
 
     def chance_within(self, seconds: float) -> float:

@@ -47,7 +47,7 @@ def follow_up(sample: Sample) -> float:
     if not len(sample.censored):
         return np.inf
     tail = sample.tail
-    return tail.age if tail.most_successes > 0 or tail.dominant else np.inf
+    return tail.age if tail.most_successes > 0 or tail.may_be_slow else np.inf
 
 
 def at_age(sample: Sample, stratum: np.ndarray, cell: np.ndarray, age: float) -> AtAge:

@@ -117,14 +117,14 @@ def _jobs_by_sequence(cohort: Cohort) -> Jobs:
     sample = cohort.sample
     ids = _ids(cohort, within_workflow=True)
     order = np.lexsort([sample.start, ids])
-    is_followed = np.append(np.diff(ids[order]) == 0, False)
+    has_next = np.append(np.diff(ids[order]) == 0, False)
     succeeded = cohort.outcome[order] == SUCCEEDED
     lost = _is_lost(cohort)[order]
 
     end = epoch_seconds(cohort.column("ended_at"))[order]
     overlaps = sample.start[order][1:] < end[:-1]
-    is_retry = (is_followed & lost)[:-1] & ~overlaps
-    if _are_siblings(is_followed, succeeded, lost):
+    is_retry = (has_next & lost)[:-1] & ~overlaps
+    if _are_siblings(has_next, succeeded, lost):
         is_retry[:] = False
 
     opens_a_job = np.append(True, ~is_retry)
@@ -132,14 +132,14 @@ def _jobs_by_sequence(cohort: Cohort) -> Jobs:
     return Jobs(order, opens_a_job, position - np.maximum.accumulate(position * opens_a_job))
 
 
-def _are_siblings(is_followed: np.ndarray, succeeded: np.ndarray, lost: np.ndarray) -> bool:
+def _are_siblings(has_next: np.ndarray, succeeded: np.ndarray, lost: np.ndarray) -> bool:
     """Whether another run of the same id follows a success at least half as often as a loss.
 
     Retries follow losses. The steps of a pipeline, or the nights of a schedule, follow anything.
     """
-    if is_followed[succeeded].sum() < SIGN_OF_SIBLINGS or not lost.any():
+    if has_next[succeeded].sum() < SIGN_OF_SIBLINGS or not lost.any():
         return False
-    return bool(is_followed[succeeded].mean() >= is_followed[lost].mean() / 2)
+    return bool(has_next[succeeded].mean() >= has_next[lost].mean() / 2)
 
 
 def _is_lost(cohort: Cohort) -> np.ndarray:

@@ -34,6 +34,8 @@ from .sample import Sample
 OVERDUE = 2
 #: No weight is below this part of the largest, so that ratios of weights can be squared.
 LIGHTEST = 1e-12
+#: Weights that differ by less than this part, as rounded ones do, are no sign of sampling.
+_ALIKE = 0.01
 #: The columns that say which runs are alike, from the coarsest to the finest.
 GROUPINGS = ("workflow", "timeout", "version")
 #: Columns of labels that say how a run ended, and so nothing of an open one.
@@ -110,7 +112,7 @@ def _as_recorded(table: pd.DataFrame) -> Sample:
         sampling_weight = table["weight"].to_numpy()
         sampling_weight = sampling_weight.clip(min=LIGHTEST * sampling_weight.max())
         weight = count * sampling_weight
-        if np.ptp(sampling_weight) > 0:
+        if np.ptp(sampling_weight) > _ALIKE * sampling_weight.max():
             heaviest_weight = float(sampling_weight.max())
     return Sample(
         duration=table["duration"].to_numpy(),
@@ -176,7 +178,7 @@ def _outlived_all(sample: Sample) -> np.ndarray:
     outlived = np.zeros(len(sample), bool)
     for rows, stratum in sample.strata:
         peers = stratum if stratum.has_verdict.any() else sample
-        if len(stratum.censored) and not peers.tail.dominant:
+        if len(stratum.censored) and not peers.tail.may_be_slow:
             longest = largest(peers.duration, peers.has_verdict)
             outlived[rows[stratum.censored]] = stratum.duration[stratum.censored] > longest
     for rows, group in sample.top_groups:

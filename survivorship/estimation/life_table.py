@@ -41,7 +41,7 @@ class InfluenceTerms(NamedTuple):
     incidence: np.ndarray
     #: One over the weight that survives the slot.
     per_survivor: np.ndarray
-    #: Running sums, over the slots in which the row was at risk.
+    #: Sums over slots: A = Σ (ΔF + F·d / (n - d)) / n, and Greenwood's B = Σ d / (n(n - d)).
     A: np.ndarray
     B: np.ndarray
 
@@ -81,7 +81,7 @@ class LifeTable:
     def __init__(self, duration: np.ndarray, event: np.ndarray, weight: np.ndarray) -> None:
         self.time, self.slot = _slots(duration)
         self.weight = weight
-        self.ended = event != CENSORED
+        self.ended = event != CENSORED  # past hope too
         self._untimed = self._spread_untimed(event)
 
         self.events = self._ending(self.ended)

@@ -8,7 +8,10 @@ history with outages.
 All positions are taken at once with Fourier transforms. Let c be the group's indicator, centred
 and of unit length, r the residuals, and C and R their transforms over n positions. Then::
 
-    φ = Σ|C|²|R|² / (n · Σr²)
+    φ = Σ|C|²|R|² / (n · Σr²) · k / (k - 1),    where k = (Σ|C|²)² / Σ|C|⁴
+
+The placebos overlap, and k is how many independent ones they are worth. Fitting the group's own
+mean uses one of them up, as a mean does in a sample variance.
 """
 
 from __future__ import annotations
@@ -16,8 +19,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from .dependence import FEWEST_RUNS, NO_BLOCK, blocks_of
-from .intervals import NO_VARIANCE
+from .dependence import FEWEST_FOR_BLOCKS, NO_BLOCK, blocks_of
+from .intervals import NO_VARIANCE, Z, critical_value
 from .sample import Sample
 
 #: Runs are summed in this many blocks of consecutive starts, which bounds the time for each group.
@@ -29,7 +32,7 @@ class Placebos:
 
     def __init__(self, sample: Sample, residual: np.ndarray) -> None:
         self._count = sample.count
-        residual = residual * sample.weight * (sample.total_count / sample.total_weight)
+        residual = residual * sample.weight_in_runs
         variance = float((residual**2 / sample.count).sum()) / sample.total_count
         self._power = None
         self._job = None
@@ -41,7 +44,7 @@ class Placebos:
         self._runs = self._by_position(sample.count)
         self._is_used = self._runs > 0
         self._runs = self._runs[self._is_used]
-        if self._runs.sum() >= FEWEST_RUNS:
+        if self._runs.sum() >= FEWEST_FOR_BLOCKS:
             series = self._by_position(residual)[self._is_used] / np.sqrt(self._runs)
             self._power = np.abs(np.fft.fft(series)) ** 2 / len(series)
 
@@ -49,8 +52,12 @@ class Placebos:
             self._job = pd.factorize(sample.cluster)[0]
             self._job_runs = np.bincount(self._job, sample.count)
             sums = np.bincount(self._job, residual)
+            # The two sides' means use up two jobs, and with few left Student's t is needed.
+            degrees = max(len(sums) - 2, 1)
+            student = critical_value(degrees=degrees) / Z
+            between_jobs = sums @ sums * len(sums) / degrees * student**2
             pairs = self._job_runs @ (self._job_runs - 1)
-            self._job_correlation = np.clip((sums @ sums - sample.total_count) / pairs, 0, 1)
+            self._job_correlation = np.clip((between_jobs - sample.total_count) / pairs, 0, 1)
 
     def design_effect(self, rows: np.ndarray) -> float:
         """What to multiply the variance by, when the group at `rows` is set against the rest."""
@@ -74,7 +81,6 @@ class Placebos:
         spectrum = np.abs(np.fft.fft(indicator)) ** 2
         spectrum /= spectrum.sum()
 
-        # Of this many independent placebos, the group's own was used up in fitting its mean.
         placebos = max(1 / (spectrum @ spectrum), 2)
         between_positions = spectrum @ self._power * placebos / (placebos - 1)
 

@@ -80,6 +80,11 @@ class Sample:
         """The number of runs that they stand for."""
         return float(self.weight.sum())
 
+    @property
+    def weight_in_runs(self) -> np.ndarray:
+        """Each row's weight, scaled so that all of them add up to the runs recorded."""
+        return self.weight * (self.total_count / self.total_weight)
+
     @cached_property
     def censored(self) -> np.ndarray:
         """The positions of the censored rows."""
@@ -104,7 +109,7 @@ class Sample:
         return clusters if 1 < clusters < self.total_count else None
 
     @cached_property
-    def batch(self) -> np.ndarray:
+    def block(self) -> np.ndarray:
         """Each row's block of consecutive starts, for batch means."""
         return blocks_of(self.start, self.count, BATCHES).astype(np.int8)
 
@@ -135,7 +140,7 @@ class Sample:
     def hung_after(self, ages: np.ndarray) -> np.ndarray:
         """How many open runs are older than each of `ages`, and than any run that ended."""
         longest = largest(self.duration, self.has_verdict)
-        hung = ~self.has_verdict & (self.duration > longest) & (not self.tail.dominant)
+        hung = ~self.has_verdict & (self.duration > longest) & (not self.tail.may_be_slow)
         by_slot = self.life_table.sum_by_slot(self.count * hung)
         return np.append(sum_from_here_on(by_slot), 0.0)[self.life_table.slots_passed(ages)]
 
@@ -164,8 +169,8 @@ class Sample:
 
     @property
     def is_young_batch(self) -> bool:
-        """Whether these are several runs, mostly yet to end, so that silence proves nothing."""
-        return self.total_count >= SMALLEST_BATCH and self.tail.dominant
+        """Whether these are several runs, that may all be slow, so that silence proves nothing."""
+        return self.total_count >= SMALLEST_BATCH and self.tail.may_be_slow
 
     def subgroups(self) -> Iterator[Group]:
         """The groups of the first grouping that divides these rows.

@@ -60,7 +60,7 @@ def own_evidence(group: Sample) -> np.ndarray:
     judges it. Otherwise the first hung run of a quick workflow would borrow hope from a slow one.
     """
     evidence = group.ended_after(group.ages) + group.hung_after(group.ages)
-    if group.ended_after(NOT_STARTED) < LARGE_GROUP or group.tail.dominant:
+    if group.ended_after(NOT_STARTED) < LARGE_GROUP or group.tail.may_be_slow:
         return evidence
     far_beyond = (group.ages > 0) & (group.ended_after(group.ages / FAR_BEYOND) == 0)
     return np.where(far_beyond, np.inf, evidence)

@@ -41,11 +41,8 @@ class Tail:
     most_successes: float
     #: What ends in each doubling of age, over what ended in the doubling before.
     decay: float
-
-    @property
-    def dominant(self) -> bool:
-        """Whether most runs are unresolved. A quiet spell is then no sign that they are dead."""
-        return self.unresolved > 0.5
+    #: Whether most runs are unresolved, or none has succeeded. Silence is then no sign of death.
+    may_be_slow: bool
 
     def share_arriving(self, ages: np.ndarray | float, until: np.ndarray | float) -> np.ndarray:
         """Of the endings to come for runs now at `ages`, the share that comes by the age `until`.
@@ -64,6 +61,14 @@ def where_the_tail_begins(table: LifeTable, well_seen: float, runs: float) -> fl
     of all that were censored before them. If what they inherit is more than a margin of
     error, the tail begins where the endings stop. One three-day-old zombie then does not
     prove that the runs of the last hour have hung.
+
+    Here 300 open runs are an hour old, 100 ended within that hour, and one is 72 hours old:
+
+    >>> from .life_table import CENSORED, SUCCEEDED
+    >>> hours, event = np.array([0.5, 1.0, 72.0]), np.array([SUCCEEDED, CENSORED, CENSORED])
+    >>> table = LifeTable(hours, event, weight=np.array([100.0, 300.0, 1.0]))
+    >>> where_the_tail_begins(table, well_seen=1.0, runs=401)
+    1.0
     """
     late = slice(int(table.slots_passed(well_seen)), None)
     ages = table.time[late]
@@ -90,6 +95,9 @@ def read_tail(
     b·r + b·r² + ... = b·r / (1 - r) will still end. They succeed as often as b did.
 
     `timeout` is a limit that no run has finished after. What outlived it is not expected to end.
+
+    While most runs are unresolved, they may all be slow, so at most they all succeed. If no success
+    has had time to arrive, the data favour neither end, and the guess is half of them.
     """
     unresolved = float(table.survival_at(age))
     going_at_half = float(table.survival_at(age / 2))
@@ -105,14 +113,14 @@ def read_tail(
     most = min(unresolved, _rest_of_series(ended_last, SLOWEST_DECAY))
     success_share = min(succeeded_last / ended_last, 1.0) if ended_last > 0 else 0.0
 
-    # While most runs are unresolved, they may all be slow.
-    if unresolved > 0.5:
+    no_success_yet = succeeded == 0 and unresolved > 0 and age < timeout
+    may_be_slow = unresolved > 0.5 or no_success_yet
+    if may_be_slow:
         most = unresolved
-        if succeeded == 0:
-            # No success has had time to arrive, so the data favour neither end.
-            ending = unresolved
-            success_share = 0.5
-    return Tail(age, unresolved, ending, ending * success_share, most, decay)
+    if no_success_yet:
+        ending = unresolved
+        success_share = 0.5
+    return Tail(age, unresolved, ending, ending * success_share, most, decay, may_be_slow)
 
 
 def _rest_of_series(last: float, decay: float) -> float:

@@ -17,7 +17,7 @@ def variance_of(influence: np.ndarray, sample: Sample) -> float:
     between blocks of consecutive starts, and that between jobs.
     """
     independent = float((influence * influence / sample.count).sum())
-    in_time = batch_means_variance(influence, sample.count, sample.batch)
+    in_time = batch_means_variance(influence, sample.count, sample.block)
     in_jobs = 0.0
     if sample.cluster is not None and sample.cluster_count is not None:
         in_jobs = variance_between(np.bincount(pd.factorize(sample.cluster)[0], influence))
@@ -90,7 +90,11 @@ def cautious_size(sample: Sample, share: float, influence: np.ndarray) -> float:
 
 
 def _worth_of_ended_runs(sample: Sample) -> float:
-    """Σmass / Σmass²: Kish's size of the ended runs, over the share of runs that they settle."""
+    """Σmass / Σmass²: Kish's size of the ended runs, over the share of runs that they settle.
+
+    With 50 ended runs and 50 that have just begun, each ended one has the mass 1/50, so they are
+    worth 50. If the other 50 have hung, each has the mass 1/100, and all 100 runs count.
+    """
     squares = (sample.mass * sample.mass / sample.count).sum()
     return float(sample.mass.sum() / squares) if squares else 0.0
 

@@ -211,7 +211,7 @@ def newest_version(whole: Cohort) -> Comparison | None:
     # The newest may have too few runs to say anything. Its baseline is then checked too.
     newest = labels[-1]
     checked = [newest]
-    if whole.sample.count[groups[newest]].sum() < comparison.FEWEST_RUNS:
+    if whole.sample.count[groups[newest]].sum() < comparison.SMALLEST_BASELINE:
         checked.insert(0, baselines[newest])
     baselines = {label: baselines[label] for label in checked if label in baselines}
 

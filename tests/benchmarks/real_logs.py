@@ -1,4 +1,4 @@
-"""Forecasts, comparisons and token budgets scored on public logs, which are not part of this project.
+"""Forecasts, comparisons and token budgets on public logs, which are not part of this project.
 
 PYTHONPATH=tests python tests/benchmarks/real_logs.py FOLDER [MOMENTS]
 

@@ -148,3 +148,14 @@ def test_the_interval_with_launched_is_that_of_all_the_launched_runs():
     """If 100 of 200 wrote a row and all of those succeeded, half of 200 succeeded."""
     rate = sv.success_rate(runs_of(*[("ok", 9, 1)] * 100), launched=200)
     assert [rate.low, rate.high] == pytest.approx([0.431, 0.569], abs=0.005)
+
+
+def test_jobs_that_all_succeeded_count_once_each():
+    rate = sv.success_rate(runs_of(*[("ok", 9, 1)] * 500, job_id=np.arange(500) // 50))
+    assert rate.low == pytest.approx(0.722467, abs=1e-6)  # Wilson's, for 10 of 10
+
+
+def test_a_sampler_that_kept_no_success_does_not_prove_that_there_were_none():
+    rows = export(*[("failed", 9, 1)] * 100, *[("killed", 9, 1)] * 2)
+    rate = sv.success_rate(sv.read_runs(rows, keep_rates={"aborted": 0.02}))
+    assert rate.high == pytest.approx(0.489891, abs=1e-6)  # Wilson's, for 0 of 200 / 50

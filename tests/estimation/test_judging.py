@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from support.exports import NOON, export, runs_of
+from support.scenarios import with_a_stray
 
 import survivorship as sv
-from survivorship.teaching.fleet import simulate
+from survivorship.teaching.fleet import Workload, simulate
 
 LEDGER = sv.read_runs(sv.example("ledger"))
 
@@ -126,3 +127,48 @@ def test_sampling_is_not_taken_for_a_burst():
     assert sv.forecast(sampled).expected == pytest.approx(
         sv.forecast(fleet.runs).expected, rel=0.04
     )
+
+
+@pytest.mark.parametrize("status", ["running", "failed"])
+def test_one_stray_does_not_decide_a_short_window(status):
+    fleet = simulate(1500, 0.75, Workload(median=1200, spread=0.8, hang=0.05))
+    with_stray, _ = with_a_stray(status)(0)
+    rate = sv.success_rate(with_stray)
+    assert rate.estimate == pytest.approx(sv.success_rate(fleet.runs).estimate, abs=0.02)
+    assert rate.too_early
+
+
+def test_a_stray_itself_is_stuck():
+    runs, _ = with_a_stray("running")(0)
+    short_of_half = runs.query("run_id == 'stray' or outcome != 'open' or index % 3 == 0")
+    frame = sv.open_runs(short_of_half).to_frame()
+    stray = frame.set_index("run_id").loc["stray"]
+    assert (stray.stuck, stray.p_success) == (True, 0)
+    assert frame.stuck.mean() < 0.01
+
+
+def test_a_stray_that_stands_for_few_runs_is_believed():
+    """Of the runs that outlast a minute, 19 in 20 succeed, and the one that did not has hung."""
+    rows = [("ok", 600, minutes) for minutes in range(2, 21)] + [("running", 600, None)]
+    frame = sv.open_runs(runs_of(*rows, ("running", 1, None))).to_frame()
+    assert frame.p_success.tolist() == pytest.approx([0, 0.95])
+
+
+def test_the_pool_does_not_narrow_the_bounds_of_a_large_group():
+    """v2's 200 quick successes say nothing of its 100 runs that have outlasted them."""
+    old = [("ok", 900, 30)] * 500
+    new = [("ok", 9, minutes) for minutes in np.linspace(1, 4, 200)] + [("running", 5, None)] * 100
+    rates = sv.success_rate(runs_of(*old, *new, version=["v1"] * 500 + ["v2"] * 300), by="version")
+    assert rates["v2"].low < 2 / 3
+
+
+def test_one_workflow_may_have_a_bad_spell_of_its_own():
+    position = np.arange(3000)[::-1]
+    workflow = position % 2
+    failed = (position // 256 + workflow) % 2 == 0
+    rows = [
+        ("failed" if bad else "ok", 1 + i, 0.5) for i, bad in zip(position, failed, strict=True)
+    ]
+    runs = runs_of(*rows, *[("running", 0.1, None)] * 2, workflow=[*workflow, 0, 1])
+    in_a_spell, healthy = sv.open_runs(runs).to_frame().sort_values("run_id").p_success
+    assert in_a_spell < 0.3 and healthy > 0.7

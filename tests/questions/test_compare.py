@@ -229,3 +229,29 @@ def test_a_sure_difference_that_is_tiny_raises_no_alarm():
     found = sv.compare(runs, by="version")
     assert found.high < 0 and found.verdict == "no_difference"
     assert sv.compare(runs, by="version", margin=0.005).verdict == "worse"
+
+
+def test_two_jobs_a_side_are_little_evidence():
+    job = np.arange(400) % 4
+    verdicts = []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        succeeds = rng.random(400) < rng.beta(4, 2, 4)[job]
+        verdicts.append(
+            sv.compare(settled(succeeds, version=job % 2, job_id=job), "version").verdict
+        )
+    assert verdicts.count("worse") + verdicts.count("better") <= 4
+
+
+def test_runs_that_only_borrow_their_chances_show_no_likeness():
+    """Each of v2's workflows has a few runs, half of which have only just begun."""
+    old = [("ok", 900, 10)] * 2000
+    new = [("ok", 60, 10)] * 200 + [("running", 1, None)] * 200
+    runs = runs_of(*old, *new, version=["v1"] * 2000 + ["v2"] * 400, workflow=[*range(100)] * 24)
+    assert sv.compare(runs, by="version").doubt == "open_runs"
+
+
+def test_claims_that_await_verification_widen_a_comparison():
+    verified = [True] * 900 + [False] * 100 + [True] * 4 + [False] + [None] * 995
+    runs = runs_of(*[("ok", 9, 1)] * 2000, verified=verified, version=np.repeat(["a", "b"], 1000))
+    assert sv.compare(runs, by="version").low < -0.25

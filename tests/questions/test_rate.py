@@ -108,3 +108,10 @@ def test_the_ledger():
     fresh = sv.success_rate(LEDGER.at(LEDGER.table.started_at.max() + pd.Timedelta(seconds=5)))
     assert (rate.stuck, fresh.stuck) == (2, 0)
     assert [fresh.estimate, fresh.age_gate, rate.age_gate] == pytest.approx([0.75, 0.75, 0.72])
+
+
+def test_quick_failures_do_not_prove_that_the_rest_have_hung():
+    """Most runs fail at once, and the others need an hour, which none has had."""
+    rate = sv.success_rate(runs_of(*[("failed", 9, 0.2)] * 600, *[("running", 9, None)] * 400))
+    assert (rate.too_early, rate.stuck) == (True, 0)
+    assert rate.low < 0.01 and rate.high > 0.4
