@@ -12,7 +12,7 @@ dependencies:
   - nbval>=0.11
   - numpy>=1.26
   - pandas>=2.2
-  - pyarrow>=17
+  - pyarrow>=18
   - python-calamine>=0.3
   - scipy>=1.11
   - typer>=0.16

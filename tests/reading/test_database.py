@@ -74,7 +74,8 @@ def account(runs):
 
 def assert_agree(counted, local):
     assert counted.summarised
-    assert (counted.counts, counted.as_of) == (local.counts, local.as_of)
+    assert counted.counts == local.counts
+    assert (counted.as_of, counted.as_of_doubt) == (local.as_of, local.as_of_doubt)
     assert account(counted) == account(local)
     there, here = sv.success_rate(counted), sv.success_rate(local)
     for name in ("naive", "started", "best_case"):
@@ -101,13 +102,25 @@ def test_messy_tables(upload, seed):
         time = sv.completion_times(counted).quantile(share)
         below, above = (sv.completion_times(local).quantile(share + gap) for gap in (-0.015, 0.015))
         assert below <= time <= above
-    assert sv.open_runs(counted).stuck == sv.open_runs(local).stuck
+    # A run is stuck below a chance of 1%, so those near that may fall on either side.
+    assert sv.open_runs(counted).stuck == pytest.approx(sv.open_runs(local).stuck, rel=0.1)
 
 
-@pytest.mark.parametrize("mess", [*tables.MESSES, tables.no_ids], ids=lambda mess: mess.__name__)
-def test_each_mess_alone(upload, mess):
-    rows = mess(tables.tidy(3000), np.random.default_rng(0))
-    assert_agree(*read_both(upload, tables.in_order(rows)))
+def test_the_default_seeds_try_every_mess():
+    tried = {mess for seed in range(8) for mess in tables.messes_of(seed)}
+    assert tried == set(tables.MESSES)
+
+
+def test_stray_times_do_not_set_as_of(upload):
+    rows = tables.stray_times(tables.tidy(3000), None).drop(columns=["exported_at", "run_id"])
+    counted, local = read_both(upload, rows)
+    assert_agree(counted, local)
+    assert counted.as_of_doubt > 8 * 3600
+
+
+def test_contradictions_in_a_few_ids_do_not_make_them_a_parents(upload):
+    rows = tables.corrected_ends(tables.tidy(3000), np.random.default_rng(0))
+    assert len(sv.read_runs(upload(rows))) == 3000
 
 
 def test_start_and_end_records_are_merged_by_the_engine(upload, monkeypatch):
@@ -268,3 +281,48 @@ def test_what_needs_single_runs_says_so(upload):
     for question in (sv.backtest, sv.retries, sv.Runs.plot, lambda runs: runs.since("1h")):
         with pytest.raises(sv.InputError, match="one row a run"):
             question(runs)
+
+
+def test_the_whole_report(upload, monkeypatch):
+    monkeypatch.setattr(resolution, "LATEST_RUNS", 2000)
+    monkeypatch.setattr(resolution, "MOST_CALENDAR_PERIODS", 200)
+    rng = np.random.default_rng(0)
+    rows = tables.tidy(60_000, hours=168, deploy=50, after={"fail": 0.25})
+    rows = tables.costs(tables.error_messages(rows, rng), rng)
+    rows["model"] = rng.choice(["a", "b", "c"], len(rows))
+    is_hit = (rows.model == "c") & (rows.status == "succeeded") & (rng.random(len(rows)) < 0.2)
+    rows["status"] = rows.status.mask(is_hit, "failed")
+    both = read_both(upload, rows)
+    there, here = (sv.report(runs, by="workflow").answers for runs in both)
+    assert len(both[0].table) < len(rows) / 2
+    assert there.keys() == here.keys() - {"backtest"}
+
+    shares = {
+        "success_rate": ["estimate", "low", "high"],
+        "compare": ["difference"],
+        "newest_version": ["difference"],
+        "recent": ["difference"],
+        "failures": ["lost"],
+    }
+    amounts = {
+        "completion_times": ["median"],
+        "open_runs": ["open", "stuck"],
+        "forecast": ["expected"],
+        "failures": ["cost_per_success"],
+    }
+    for names, tolerance in ((shares, {"abs": 0.003}), (amounts, {"rel": 0.02})):
+        for question in names:
+            for name in names[question]:
+                expected = pytest.approx(getattr(here[question], name), **tolerance)
+                assert getattr(there[question], name) == expected, (question, name)
+    assert there["newest_version"].verdict == here["newest_version"].verdict == "worse"
+
+    periods = [answers["trend"].periods for answers in (there, here)]
+    assert periods[0]["runs"].tolist() == periods[1]["runs"].tolist()
+    (found,), (expected,) = (answers["trend"].changes["at"] for answers in (there, here))
+    assert abs(found - expected) <= pd.Timedelta(1, unit="h")
+    hotspots = [sv.hotspots(runs).to_frame()[["column", "label", "runs"]] for runs in both]
+    pd.testing.assert_frame_equal(*hotspots)
+    assert "c" in hotspots[0]["label"].tolist()
+    limits = [sv.timeouts(runs).to_dict()["recommended"] for runs in both]
+    assert limits[0] == limits[1]

@@ -43,9 +43,10 @@ def corrected_ends(rows, rng):
 
 
 def contradictions(rows, rng):
-    return _with(
-        rows, rows[_some(rows, rng) & (rows.status == "succeeded")].assign(status="failed")
-    )
+    """Only of runs that are there once, as otherwise nothing says which copies go together."""
+    is_once = ~rows.run_id.duplicated(keep=False)
+    again = rows[_some(rows, rng) & is_once & (rows.status == "succeeded")]
+    return _with(rows, again.assign(status="failed"))
 
 
 def reused_ids(rows, rng):
@@ -107,8 +108,30 @@ def milliseconds_for_ends(rows, rng):
     return rows.assign(duration_ms=length, ended_at=rows.ended_at.mask(_some(rows, rng, 0.5)))
 
 
-def no_ids(rows, rng):
-    return rows.drop(columns="run_id")
+def verification(rows, rng):
+    verified = pd.Series(rng.random(len(rows)) < 0.9, rows.index, "boolean")
+    return rows.assign(verified=verified.where((rows.status == "succeeded") & ~_some(rows, rng)))
+
+
+def an_earlier_snapshot(rows, rng):
+    then = rows.exported_at.max() - pd.Timedelta(5, unit="h")
+    earlier = rows[(rows.started_at < then) & rows.status.isin(["succeeded", "running"])]
+    is_open = ~(earlier.ended_at <= then)
+    earlier = earlier.assign(
+        status=earlier.status.mask(is_open, "running"),
+        ended_at=earlier.ended_at.mask(is_open),
+        exported_at=then,
+    )
+    return _with(rows[~_some(rows, rng)], earlier)
+
+
+def no_export_time(rows, rng):
+    return rows.drop(columns="exported_at")
+
+
+def stray_times(rows, rng):
+    is_stray = rows.index.isin(rows.ended_at.nlargest(2).index)
+    return rows.assign(ended_at=rows.ended_at.mask(is_stray, rows.ended_at + pd.Timedelta("9h")))
 
 
 #: In the order in which they are applied, so that the copies of a row have its count and cost.
@@ -120,7 +143,11 @@ MESSES = [
     sampling_weights,
     counts,
     costs,
+    verification,
+    stray_times,
     milliseconds_for_ends,
+    an_earlier_snapshot,
+    no_export_time,
     overlapping_pages,
     start_and_end_records,
     corrected_ends,
@@ -132,13 +159,18 @@ MESSES = [
 ]
 
 
+def messes_of(seed):
+    """About a third of the messes."""
+    rng = np.random.default_rng([seed, 1])
+    return [mess for mess in MESSES if rng.random() < 1 / 3]
+
+
 def messy(runs, seed):
-    """A table with about a third of the messes, in order of start."""
+    """A table with some of the messes, in order of start."""
     rng = np.random.default_rng(seed)
     rows = tidy(runs, seed, ramp=rng.choice([1, 20]), queue=rng.choice([0, 60]), deploy=6)
-    for mess in MESSES:
-        if rng.random() < 1 / 3:
-            rows = mess(rows, rng)
+    for mess in messes_of(seed):
+        rows = mess(rows, rng)
     return in_order(rows)
 
 

@@ -109,5 +109,5 @@ def _cause(returned: pa.Table, description: Description) -> str:
     widest = max(values, key=lambda name: values[name])
     return (
         f"Column {quoted(widest)} has {values[widest]:,} values or more. "
-        f"Ignore it with columns={{{quoted(widest)}: None}}."
+        f"Give it fewer in the query or, if it is only a label, columns={{{quoted(widest)}: None}}."
     )

@@ -16,7 +16,7 @@ from ..settings import Settings
 from ..systems.generic import GENERIC
 from ..tally import Tally
 from ..times import from_micros, micros
-from .layout import AMOUNTS, Description
+from .layout import AMOUNTS, Description, sheet_of
 from .repeats import Merged
 from .resolution import Resolution
 from .rows import label_name
@@ -47,7 +47,7 @@ class _TallyOfCells(Tally):
 
 def read_whole(rows: pa.Table, settings: Settings) -> Runs:
     """Read all the rows of a small table."""
-    return Reader(settings).read(rows)
+    return Reader(settings).read(sheet_of(rows))
 
 
 def read_counted(
@@ -81,14 +81,13 @@ def read_counted(
         tally.ids_elsewhere = max(merged.ids - pc.count_distinct(returned["id"]).as_py(), 0)
 
     export = _under_its_own_names(returned, description, merged)
-    runs = Reader(_settings_for(description, merged, settings), tally).read(export)
+    runs = Reader(_settings_for(description, merged, settings), tally).read(sheet_of(export))
 
     table = runs.table.drop(columns="job_id", errors="ignore")
     table[PERIOD_START] = _period_starts(table["started_at"], returned, resolution)
     return replace(
         runs,
         table=table,
-        notes=[note for note in runs.notes if not _is_about_our_columns(note, description)],
         schema=schema_of([description.layout]),
         summarised=True,
         period=resolution.period,
@@ -115,6 +114,8 @@ def _under_its_own_names(returned: pa.Table, description: Description, merged: M
     for role in AMOUNTS:
         if role != "count" and (name := description.source(role)):
             columns[name] = returned[role]
+    if name := description.source("job_id"):
+        columns[name] = pa.nulls(len(returned), pa.string())
     if description.id_role:
         columns[str(description.source(description.id_role))] = returned["id"]
     if merged.is_parent_id:
@@ -125,18 +126,14 @@ def _under_its_own_names(returned: pa.Table, description: Description, merged: M
 
 
 def _settings_for(description: Description, merged: Merged, settings: Settings) -> Settings:
-    """The user's settings, with the columns that the export adds and without those it lacks."""
-    columns = {**settings.columns, "count": description.source("count") or _RUNS, "_rows": _ROWS}
-    keep = [name for name in settings.keep if name != "job_id"]
-    if description.id_role == "run_id":
-        columns["job_id"] = None
-        if merged.is_parent_id and description.layout.system is GENERIC:
-            columns |= {"job_id": description.source("run_id"), "run_id": None}
-    return replace(settings, columns=columns, keep=keep)
-
-
-def _is_about_our_columns(note: str, description: Description) -> bool:
-    return note.startswith("Column 'count' is read") and not description.source("count")
+    """The user's settings, with the columns that the export adds."""
+    columns = {**settings.columns, "_rows": _ROWS}
+    if not description.source("count"):
+        columns["count"] = _RUNS
+    # The rows that came back need not show that the id is a parent's, but a job's id always is.
+    if merged.is_parent_id and description.layout.system is GENERIC:
+        columns |= {"job_id": description.source(str(description.id_role)), "run_id": None}
+    return replace(settings, columns=columns)
 
 
 def _period_starts(starts: pd.Series, returned: pa.Table, resolution: Resolution) -> pd.Series:
