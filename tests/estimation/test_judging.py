@@ -139,12 +139,10 @@ def test_one_stray_does_not_decide_a_short_window(status):
 
 
 def test_a_stray_itself_is_stuck():
-    runs, _ = with_a_stray("running")(0)
-    short_of_half = runs.query("run_id == 'stray' or outcome != 'open' or index % 3 == 0")
-    frame = sv.open_runs(short_of_half).to_frame()
-    stray = frame.set_index("run_id").loc["stray"]
-    assert (stray.stuck, stray.p_success) == (True, 0)
-    assert frame.stuck.mean() < 0.01
+    ended = [("ok", 45, minutes) for minutes in np.linspace(1, 44, 700)]
+    runs = runs_of(*ended, *[("running", 45, None)] * 300, ("running", 4000, None))
+    frame = sv.open_runs(runs).to_frame()
+    assert frame.run_id[frame.stuck].tolist() == ["r1000"]
 
 
 def test_a_stray_that_stands_for_few_runs_is_believed():

@@ -255,3 +255,13 @@ def test_claims_that_await_verification_widen_a_comparison():
     verified = [True] * 900 + [False] * 100 + [True] * 4 + [False] + [None] * 995
     runs = runs_of(*[("ok", 9, 1)] * 2000, verified=verified, version=np.repeat(["a", "b"], 1000))
     assert sv.compare(runs, by="version").low < -0.25
+
+
+def test_a_young_groups_last_run_does_not_speak_for_all_its_open_ones():
+    def rate_if_the_last_run(status):
+        old = [("ok", 900, 30)] * 900 + [("failed", 900, 30)] * 100
+        new = [("running", 5, None)] * 200 + [(status, 40, 30), ("running", 40, None)]
+        runs = runs_of(*old, *new, version=["v1"] * 1000 + ["v2"] * 202)
+        return sv.compare(runs, by="version").to_frame().rate[0]
+
+    assert rate_if_the_last_run("ok") - rate_if_the_last_run("failed") < 0.02
