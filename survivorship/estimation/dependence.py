@@ -32,21 +32,21 @@ def blocks_of(start: np.ndarray, count: np.ndarray, blocks: int) -> np.ndarray:
     unknown = np.isnan(start)
     if unknown.all():
         return np.full(len(start), NO_BLOCK)
-    last_starts = quantiles(start[~unknown], count[~unknown], np.arange(1, blocks) / blocks)
+    last_starts = quantiles(start, count, np.arange(1, blocks) / blocks)
     block = np.searchsorted(last_starts, start)
     block[unknown] = NO_BLOCK
     return block
 
 
 def quantiles(values: np.ndarray, count: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """The smallest values that each of some shares of the runs do not exceed."""
-    if count.max() > 1:
-        order = np.argsort(values)
-        ordered, count = values[order], count[order]
-    else:
-        ordered = np.sort(values)  # four times as fast
-    runs_so_far = np.cumsum(count)
-    return ordered[np.searchsorted(runs_so_far, shares * runs_so_far[-1])]
+    """The smallest values that each of some shares of the runs do not exceed, leaving out NaN."""
+    known = len(values) - np.count_nonzero(np.isnan(values))
+    if count.max() == 1:
+        # This is five times as fast as going by counts.
+        return np.sort(values)[np.ceil(shares * known).astype(int) - 1]
+    order = np.argsort(values)[:known]
+    runs_so_far = np.cumsum(count[order])
+    return values[order[np.searchsorted(runs_so_far, shares * runs_so_far[-1])]]
 
 
 def batch_means_variance(influence: np.ndarray, count: np.ndarray, block: np.ndarray) -> float:
@@ -54,10 +54,11 @@ def batch_means_variance(influence: np.ndarray, count: np.ndarray, block: np.nda
 
     Rows with no start are taken to be independent.
     """
-    runs = np.bincount(block - NO_BLOCK, count)[1:]
+    from_zero = block - NO_BLOCK
+    runs = np.bincount(from_zero, count)[1:]
     if runs.sum() < FEWEST_FOR_BLOCKS or np.count_nonzero(runs) < FEWEST_BATCHES:
         return 0.0
-    sums = np.bincount(block - NO_BLOCK, influence)[1:]
+    sums = np.bincount(from_zero, influence)[1:]
     centred = sums - sums.sum() * runs / runs.sum()
     unknown = block == NO_BLOCK
     independent = (influence[unknown] ** 2 / count[unknown]).sum()

@@ -81,7 +81,7 @@ def _pass_weight_on(cell: Sample, rows: np.ndarray, found: AtAge) -> None:
         return
     # The other open rows keep their values, so they leave the table by an ending of their own.
     event = np.where((cell.event == CENSORED) & ~passes_on, PAST_HOPE, cell.event)
-    table = LifeTable(cell.duration, event, cell.weight)
+    table = LifeTable(cell.duration, event, cell.weight, exact=False)
 
     succeeded = found.succeeded[rows] * ~passes_on
     share = float((table.mass * succeeded).sum())

@@ -29,6 +29,8 @@ CENSORED = OPEN
 PAST_HOPE = CENSORED + 1
 #: The names of the outcomes in which a run can end.
 ENDINGS = OUTCOMES[:OPEN]
+#: Past this many rows, a table that need not be exact rounds its durations up, by under 0.03%.
+MANY_ROWS = 50_000
 
 
 class InfluenceTerms(NamedTuple):
@@ -78,8 +80,11 @@ class LifeTable:
     [0.25, 0.25, 0.75]
     """
 
-    def __init__(self, duration: np.ndarray, event: np.ndarray, weight: np.ndarray) -> None:
-        self.time, self.slot = _slots(duration)
+    def __init__(
+        self, duration: np.ndarray, event: np.ndarray, weight: np.ndarray, *, exact: bool = True
+    ) -> None:
+        is_large = len(duration) > MANY_ROWS and not exact
+        self.time, self.slot = _rounded_slots(duration) if is_large else _slots(duration)
         self.weight = weight
         self.ended = event != CENSORED  # past hope too
         self._untimed = self._spread_untimed(event)
@@ -196,3 +201,23 @@ def _slots(duration: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # NumPy sorts far faster with infinity in place of NaN.
     time, slot = np.unique(np.fmin(duration, np.inf), return_inverse=True)
     return time[time < np.inf], slot
+
+
+def _rounded_slots(duration: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `_slots`, with each duration rounded up to 12 binary places of its mantissa.
+
+    A positive float's bits, read as a whole number, rise with it. So dropping the last 40 gives a
+    slot without sorting, which halves the time of a rate on a million runs.
+    """
+    dropped_bits = 40
+    shortest, longest = 2.0**-20, 2.0**40  # about a microsecond, and more than any duration
+    first = int(np.float64(shortest).view(np.int64)) >> dropped_bits
+    key = np.fmin(duration, longest).clip(min=shortest).view(np.int64)
+    key += (1 << dropped_bits) - 1
+    key >>= dropped_bits
+    key -= first
+
+    is_used = np.bincount(key) > 0
+    time = ((np.flatnonzero(is_used) + first) << dropped_bits).view(np.float64)
+    time[time == shortest] = 0.0
+    return time[time < longest], (np.cumsum(is_used) - 1).take(key)

@@ -18,6 +18,8 @@ FEWEST_RECENT = 30
 MOST_RECENT = 1000
 #: More runs than this on one side would slow a check, and hardly sharpen it.
 PLENTY = 100_000
+#: The recent starts are set against the rest of this many latest ones.
+RECENT_HISTORY = 20_000
 
 
 class Order(NamedTuple):
@@ -55,7 +57,7 @@ def recent_sizes(sample: Sample) -> list[int]:
 
 def earlier_and_recent(sample: Sample, sizes: list[int]) -> list[dict[Hashable, np.ndarray]]:
     """For each size, the rows of that many latest starts and of those before, if there are both."""
-    rows = latest(sample, np.flatnonzero(~np.isnan(sample.start)))
+    rows = np.flatnonzero(_is_latest(sample.start, sample.count, RECENT_HISTORY))
     splits: list[dict[Hashable, np.ndarray]] = []
     for size in sizes:
         recent = latest(sample, rows, size)
@@ -67,12 +69,17 @@ def earlier_and_recent(sample: Sample, sizes: list[int]) -> list[dict[Hashable, 
 
 def latest(sample: Sample, rows: np.ndarray, runs: int = PLENTY) -> np.ndarray:
     """Those of `rows` that hold the latest `runs` runs, and any that started with them."""
-    count = sample.count[rows]
-    if count.sum() <= runs:
-        return rows
-    start = np.fmin(sample.start[rows], np.inf)
-    (first,) = quantiles(start, count, np.array([1 - (runs - 0.5) / count.sum()]))
-    return rows[start >= first]
+    start = np.fmin(sample.start[rows], np.inf)  # a run yet to start is the latest
+    return rows[_is_latest(start, sample.count[rows], runs)]
+
+
+def _is_latest(start: np.ndarray, count: np.ndarray, runs: int) -> np.ndarray:
+    is_known = ~np.isnan(start)
+    known = count.sum(where=is_known)
+    if known <= runs:
+        return is_known
+    (first,) = quantiles(start, count, np.array([1 - (runs - 0.5) / known]))
+    return start >= first
 
 
 def first_starts(cohort: Cohort, start: np.ndarray) -> pd.Series:

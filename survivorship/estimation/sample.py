@@ -111,12 +111,12 @@ class Sample:
     @cached_property
     def block(self) -> np.ndarray:
         """Each row's block of consecutive starts, for batch means."""
-        return blocks_of(self.start, self.count, BATCHES).astype(np.int8)
+        return blocks_of(self.start, self.count, BATCHES)
 
     @cached_property
     def life_table(self) -> LifeTable:
         """The life table of all the rows, pooled."""
-        return LifeTable(self.duration, self.event, self.weight)
+        return LifeTable(self.duration, self.event, self.weight, exact=False)
 
     @property
     def needs_life_table(self) -> bool:

@@ -6,6 +6,7 @@ import pytest
 from support.exports import FIXTURES, HISTORY, runs_of
 
 import survivorship as sv
+from survivorship.estimation.life_table import CENSORED, FAILED, SUCCEEDED, LifeTable
 from survivorship.estimation.life_table import LifeTable
 
 ORACLE = FIXTURES / "oracle"
@@ -96,3 +97,18 @@ def test_runs_with_no_duration_count_in_the_curves():
     last = sv.cumulative_incidence(runs).to_frame().iloc[-1]
     assert last.cif_succeeded == pytest.approx(0.8)
     assert last.se_succeeded == pytest.approx(np.sqrt(0.8 * 0.2 / 100), rel=0.15)
+
+
+def test_a_large_table_rounds_durations_and_keeps_zeros_and_blanks():
+    rng = np.random.default_rng(0)
+    duration = np.append([0, np.nan, 1800], rng.lognormal(5, 2, 60_000))
+    event = rng.choice([SUCCEEDED, FAILED, CENSORED], len(duration))
+    exact = LifeTable(duration, event, np.ones(len(duration)))
+    rounded = LifeTable(duration, event, np.ones(len(duration)), exact=False)
+    assert len(rounded.time) < len(exact.time)
+    slot_times = rounded.for_each_row(rounded.time)
+    assert slot_times[[0, 2]].tolist() == [0, 1800] and rounded.slot[1] == len(rounded.time)
+    assert slot_times[3:] == pytest.approx(duration[3:], rel=3e-4)
+    assert rounded.incidence(event == SUCCEEDED)[-1] == pytest.approx(
+        exact.incidence(event == SUCCEEDED)[-1], abs=1e-5
+    )
