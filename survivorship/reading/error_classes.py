@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import cache
 
 import pandas as pd
 
@@ -51,6 +52,7 @@ def error_classes(sheet: Sheet, name: str, is_named: bool, tally: Tally) -> pd.C
     written = values.labels(values.without(values.text(sheet.column(name)), _NO_ERROR))
     is_class = _test_for_a_class(name, is_named)
 
+    @cache
     def class_of(cell: str) -> str | None:
         if plain(cell) in _OURS or is_class(cell):
             return _OURS.get(plain(cell), cell)

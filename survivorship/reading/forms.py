@@ -1,4 +1,4 @@
-"""Reading a column of times or lengths by the forms of its values.
+"""Reading a column of times, lengths or numbers by the forms of its values.
 
 A value's form is its text with every digit a 7, so `5m12.3s` has the form `7m77.7s`. A column has
 few forms. Each is parsed once, and then the digits of all rows are read together. On 200,000
@@ -18,10 +18,10 @@ from .sheet import Column
 
 _DIGITS = b"0123456789"
 _ZERO = ord("0")
-#: The form of a time of day. It comes before any other colon, such as that of a zone.
+#: The form of a time of day, before any other colon. Only one like 20261019T0930 may have none.
 _CLOCK = re.compile(
-    rb"(?:[^:]*[ T,])?(?P<hours>77?):(?P<minutes>77)"
-    rb"(?::(?P<seconds>77)(?:[.,](?P<fraction>7{1,12}))?)?(?![:7])"
+    rb"(?:[^:]*[ T,])?(?P<hours>77?)(?::|(?<=7{8}T77))(?P<minutes>77)"
+    rb"(?::?(?P<seconds>77)(?:[.,](?P<fraction>7{1,12}))?)?(?![:7])"
 )
 _AM_OR_PM = re.compile(rb"[7\W][ap]\.?m\b", re.IGNORECASE)
 
@@ -37,7 +37,7 @@ def encoded(column: Column) -> tuple[np.ndarray, pa.Array]:
     return indexed.indices.fill_null(len(found) - 1).to_numpy(), found
 
 
-def translated(column: Column, these: bytes, those: bytes) -> pa.Array:
+def _translated(column: Column, these: bytes, those: bytes) -> pa.Array:
     """A text column with each of `these` bytes swapped for one of `those`."""
     whole = in_one_piece(column)
     characters = bytes(whole.buffers()[2] or b"")
@@ -49,8 +49,9 @@ def _rewritten(text: pa.Array, characters: bytes | np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)
 
 
-def _forms(written: Column) -> tuple[np.ndarray, list[str]]:
-    codes, forms = encoded(translated(written, _DIGITS, b"7" * 10))
+def of(written: Column) -> tuple[np.ndarray, list[str]]:
+    """Each row's index into the forms of a column. The last form, "", is that of no value."""
+    codes, forms = encoded(_translated(written, _DIGITS, b"7" * 10))
     return codes, forms.fill_null("").to_pylist()
 
 
@@ -59,13 +60,13 @@ def lengths(written: Column, parse: Callable[[str], float]) -> np.ndarray:
 
     `parse` reads one length. A form that it refuses, or that is no such sum, is a ValueError.
     """
-    codes, forms = _forms(written)
+    codes, forms = of(written)
     units = [_units_of(form, parse) for form in forms]
     most = max(map(len, units))
     units_by_place = np.array([each + [0.0] * (most - len(each)) for each in units])
 
     others = bytes(set(range(256)) - set(_DIGITS + b"."))
-    spaced = translated(written, others, b" " * len(others))
+    spaced = _translated(written, others, b" " * len(others))
     numbers = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(spaced))
     rows = numbers.value_parent_indices().to_numpy()
     places = np.arange(len(rows)) - numbers.offsets.to_numpy()[rows]
@@ -99,7 +100,7 @@ def days_and_clocks(written: Column) -> tuple[pa.Array, np.ndarray]:
     (['Oct 19, 2026 0:00 PM', '19.10.26 00:00:00'], [34200, 46801])
     """
     whole = in_one_piece(written.cast(pa.large_string()))
-    codes, forms = _forms(whole)
+    codes, forms = of(whole)
     clocks = [_CLOCK.match(form.encode()) for form in forms]
     starts = np.frombuffer(whole.buffers()[1], np.int64)[whole.offset :][: len(whole)]
     # A form with fewer digits in some part reads the spare zero at the end.

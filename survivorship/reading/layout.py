@@ -122,16 +122,15 @@ class Layout:
         self.sheet.load(read)
         self.others |= dict.fromkeys(read, "read with other fields")
         name = f"{role} from {' + '.join(read)}"
-        self.sheet.loaded[name] = list(map(field.compute, *map(self.sheet.objects, sources)))
+        self.sheet.put(name, list(map(field.compute, *map(self.sheet.objects, sources))))
         return [name] if read else []
 
     def _fit(self, role: str, name: str, rivals: bool) -> float:
         """1 if a column looks like its role, 0 if it does not, and in between if unsure."""
         column = self.sheet.column(name)
         if role == "status":
-            return float(
-                not rivals or any(map(self.vocabulary.meaning, values.distinct(column)[1]))
-            )
+            words = values.text(column.unique()[:_TOP_ROWS]).fill_null("").to_pylist()
+            return float(not rivals or any(map(self.vocabulary.meaning, words)))
         if role == "run_id" and rivals:  # the id of a parent repeats far more than a run's own
             ids = values.sample(column)
             return 1.0 if len(set(ids)) > MOSTLY_DISTINCT * len(ids) else _EMPTY

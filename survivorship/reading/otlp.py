@@ -12,9 +12,12 @@ from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from .embedded import parsed
 from .names import is_one_of, leaf
-from .sheet import Cells, Record, Sheet
+from .sheet import Cells, Column, Record, Sheet
 from .sources.flattening import flatten, read_records
 from .systems.common import items
 
@@ -150,9 +153,9 @@ def _of_fields(spans: Sheet) -> dict[str, Cells]:
         return spans.objects(spans.find(name))
 
     return {
-        "trace": list(map(_hex, field("traceId"))),
-        "span": list(map(_hex, field("spanId"))),
-        "parent": list(map(_hex, field("parentSpanId"))),
+        "trace": _hex(field("traceId")),
+        "span": _hex(field("spanId")),
+        "parent": _hex(field("parentSpanId")),
         "start": [int(nanos or 0) // 1000 for nanos in field("startTimeUnixNano")],
         "end": [int(nanos or 0) // 1000 for nanos in field("endTimeUnixNano")],
         "level": [_LEVELS.get(code, "UNSET") for code in field("status.code")],
@@ -176,12 +179,13 @@ def _is_cap(name: str) -> bool:
     return is_one_of(leaf(name), _CAP) and "reasoning" not in name
 
 
-def _hex(identifier: str | None) -> str | None:
-    """An id in lower-case hexadecimal. It may be in base 64, and all zeros means none."""
-    identifier = identifier or ""
-    if identifier.endswith("="):
-        identifier = base64.b64decode(identifier, altchars=b"-_").hex()
-    return identifier.lower() if identifier.strip("0") else None
+def _hex(identifiers: list[str | None]) -> Column:
+    """Ids in lower-case hexadecimal. They may be in base 64, and all zeros means none."""
+    ids = pa.array(identifiers, pa.string())
+    is_base64 = pc.ends_with(ids, "=").fill_null(False)
+    decoded = [base64.b64decode(each, b"-_").hex() for each in ids.filter(is_base64).to_pylist()]
+    ids = pc.ascii_lower(pc.replace_with_mask(ids, is_base64, pa.array(decoded, pa.string())))
+    return pc.if_else(pc.match_substring_regex(ids, "[^0]"), ids, None)
 
 
 @lru_cache(maxsize=64)

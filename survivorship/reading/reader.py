@@ -70,13 +70,13 @@ class Reader:
         if status is None:
             return Likeness(has_key=False)
         vocabulary = Vocabulary.of({}, self.settings.statuses)
-        meanings = vocabulary.meanings(verdicts.as_words(sheet, status, vocabulary))
+        meanings = verdicts.meanings_in(sheet, status, vocabulary)
         times = [str(GENERIC.fields[role]) for role in ("created_at", "started_at", "ended_at")]
         return Likeness(
             has_key=True,
             has_id=bool(sheet.find(_OWN_IDS)),
             has_times=any(map(sheet.find, times)),
-            all_ok=meanings.isin(["succeeded", None]).all() and len(meanings.unique()) == 1,
+            all_ok=meanings in ({"succeeded"}, {None}),
         )
 
     def _lay_out(self, sheets: list[Sheet], clock: Clock) -> None:

@@ -59,7 +59,7 @@ def keep_first(
     tally.repeats += len(repeats)
     table = table.copy(deep=False)
     for name in table.columns.difference(_FINAL_FIELDS):
-        blanks = rows.index[table[name][rows.index].isna()]
+        blanks = rows.index[table[name].take(rows.index).isna()]
         if len(blanks):
             filled = table[name].copy()
             filled[blanks] = rows[name].groupby(same).first()[same[blanks]].array

@@ -50,6 +50,7 @@ class Sheet:
     #: What a row of units under the header says of each column.
     units: Mapping[str, str] = field(default_factory=dict)
     loaded: dict[str, Cells] = field(default_factory=dict)
+    _converted: dict[str, Column] = field(default_factory=dict, init=False)
     #: Loads columns at some rows only, for a source that can do so without a whole pass.
     pick: Callable[[list[str], np.ndarray], Iterable[Cells]] | None = None
     #: The first row of each file, where several were joined.
@@ -73,6 +74,7 @@ class Sheet:
     def release(self) -> None:
         """Free the source's text. Only the names are of use afterwards."""
         self.loaded.clear()
+        self._converted.clear()
         self.records = None
         self.pick = None
         self.fetch = lambda names: [[] for _ in names]
@@ -84,7 +86,14 @@ class Sheet:
 
     def column(self, name: str) -> Column:
         """A column as flat Arrow values."""
-        return as_column(self.cells(name))
+        if name not in self._converted:
+            self._converted[name] = as_column(self.cells(name))
+        return self._converted[name]
+
+    def put(self, name: str, cells: Cells) -> None:
+        """Add a column, or replace one."""
+        self.loaded[name] = cells
+        self._converted.pop(name, None)
 
     def objects(self, name: str | None) -> list[Any]:
         """A column as Python values, lists included. No column gives all None."""

@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 from ..errors import InputError
 from . import langfuse, otlp, values
 from .embedded import unpacked
-from .repeats import keep_first
+from .repeats import keep_first, repeated_ids
 from .sheet import Sheet, as_column
 from .tally import Tally
 from .times import Clock
 
 TOKEN_COUNTS = [name for name in otlp.ATTRIBUTES if name.endswith("tokens")]
+_IDS = ("trace", "span", "parent")
 _NUMBERS = [*TOKEN_COUNTS, "cost", "weight"]
 _COLUMNS = [*langfuse.FIELDS, *otlp.ATTRIBUTES, "remote", "weight", "task", "result"]
 
@@ -44,8 +45,8 @@ def read_spans(
         raise sheets[0].error("there are no spans, or some have no trace id. Export them again.")
 
     tally.rows_in += len(spans)
-    ended_first = spans[spans["span"].notna()].sort_values("end", ascending=False)
-    repeated = ended_first[ended_first.duplicated(["trace", "span"], keep=False)]
+    namesakes = spans.iloc[repeated_ids(spans["span"])].sort_values("end", ascending=False)
+    repeated = namesakes[namesakes.duplicated(["trace", "span"], keep=False)]
     spans = keep_first(spans, repeated, repeated.groupby(["trace", "span"]).ngroup(), tally)
     return spans.sort_values(["start", "span"], ignore_index=True)
 
@@ -82,7 +83,8 @@ def _values(sheet: Sheet, name: str, ours: str) -> pd.Series:
     if ours in _NUMBERS:
         return pd.Series(numbers_or_blanks(sheet, name))
     cells = values.text(sheet.column(name))
-    return pc.if_else(pc.equal(cells, ""), None, cells).to_pandas().astype(object)
+    cells = pc.if_else(pc.equal(cells, ""), None, cells)
+    return cells.to_pandas(deduplicate_objects=ours not in _IDS).astype(object)
 
 
 def numbers_or_blanks(sheet: Sheet, name: str, whole: bool = False) -> np.ndarray:
@@ -92,5 +94,5 @@ def numbers_or_blanks(sheet: Sheet, name: str, whole: bool = False) -> np.ndarra
     except InputError:
         cells = values.text(sheet.column(name))
         is_number = pc.match_substring_regex(cells, r"^[$€£]?\.?\p{Nd}")
-        sheet.loaded[name] = pc.if_else(is_number, cells, None)
+        sheet.put(name, pc.if_else(is_number, cells, None))
         return values.numbers(sheet, name, whole)

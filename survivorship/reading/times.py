@@ -37,8 +37,8 @@ _TO_ISO = (
     (r"(?: | ?UTC ?| ?GMT ?)([+-]\d\d(:?\d\d)?)$", r"\1"),
     (r"^(\d{4})[/.](\d\d?)[/.](\d\d?)", r"\1-\2-\3"),
 )
-#: Digits alone, such as 202610190930: the layout for each number of them.
-_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+#: Digits alone, such as 202610190930, give the day, the minute or the second.
+_COMPACT = (8, 12, 14)
 #: Spreadsheets count days from 1899-12-30. These bounds are 1982 and 2091.
 _SPREADSHEET_DAYS = (30_000, 70_000)
 _SPREADSHEET_EPOCH = 25_569
@@ -201,11 +201,10 @@ def _counted(sheet: Sheet, name: str, numbers: np.ndarray) -> Stamps:
 
     is_wall_time = (numbers > _SPREADSHEET_DAYS[0]) & (numbers < _SPREADSHEET_DAYS[1])
     values[is_wall_time] = np.round((numbers[is_wall_time] - _SPREADSHEET_EPOCH) * 86_400e3) * 1e3
-    for digits, layout in _COMPACT.items():
+    for digits in _COMPACT:
         year = numbers // 10 ** (digits - 4)
         rows = (year >= 1990) & (year < 2100)
-        compact = pd.Series(numbers[rows].astype(np.int64)).astype(str)
-        values[rows] = micros(pd.to_datetime(compact, format=layout, errors="coerce"))
+        values[rows] = _compact(numbers[rows].astype(np.int64) * 10 ** (14 - digits))
         is_wall_time |= rows
 
     # These bounds are 1973 and 2191.
@@ -218,6 +217,19 @@ def _counted(sheet: Sheet, name: str, numbers: np.ndarray) -> Stamps:
         )
     ticks = np.nan_to_num(values).round().astype(np.int64)
     return Stamps(ticks.view("datetime64[us]"), ~is_wall_time)
+
+
+def _compact(numbers: np.ndarray) -> np.ndarray:
+    """Numbers such as 20261019093000 as microseconds, or NaN for an impossible time."""
+    codes, days = pd.factorize(numbers // 10**6)
+    midnights = micros(
+        pd.to_datetime(pd.Series(days.astype(str)), format="%Y%m%d", errors="coerce")
+    )
+    hours, minutes, seconds = (numbers // place % 100 for place in (10**4, 100, 1))
+    is_possible = (hours < 24) & (minutes < 60) & (seconds < 60)
+    return np.where(
+        is_possible, midnights[codes] + 1e6 * (3600 * hours + 60 * minutes + seconds), np.nan
+    )
 
 
 def _by_pandas(words: pd.Series) -> np.ndarray:

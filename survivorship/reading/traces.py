@@ -23,7 +23,9 @@ _TOGETHER = pd.Timedelta(50, unit="ms")
 
 def runs_from_spans(spans: pd.DataFrame, extra: Iterable[str], tally: Tally) -> Sheet:
     """One row a trace, under our own column names. `extra` names further columns to keep."""
-    codes, trace_ids = pd.factorize(spans["trace"], sort=True)  # numbers group far quicker
+    codes, trace_ids = pd.factorize(
+        spans["trace"].astype("string[pyarrow]"), sort=True
+    )  # numbers group far quicker
     spans = _with_roles(spans.assign(trace=codes))
     traces = spans.groupby("trace")
     roots = spans[spans["is_root"]].groupby("trace")

@@ -24,6 +24,7 @@ _SPARSE = 4
 _KEPT_GAP = 20
 _KEPT_SHARE = 0.2
 _MOST_KEPT = 1000
+_ENOUGH_FOR_A_MEAN = 10_000
 
 
 def window_opening(starts: np.ndarray, ends: np.ndarray, counts: np.ndarray) -> float | None:
@@ -46,7 +47,7 @@ def window_opening(starts: np.ndarray, ends: np.ndarray, counts: np.ndarray) -> 
     if not has_ended.any():
         return None
     for opening in _earliest_ends(ends[has_ended], counts[has_ended]):
-        if any(_opens_at(opening, starts, ends, counts, long) for long in _LONG):
+        if _opens_at(opening, starts, ends, counts):
             return opening
     return None
 
@@ -61,32 +62,35 @@ def _earliest_ends(ends: np.ndarray, counts: np.ndarray) -> list[float]:
     return np.unique(ends[first[[0, regular]]])[::-1].tolist()
 
 
-def _opens_at(
-    opening: float, starts: np.ndarray, ends: np.ndarray, counts: np.ndarray, long: dict[str, int]
-) -> bool:
+def _opens_at(opening: float, starts: np.ndarray, ends: np.ndarray, counts: np.ndarray) -> bool:
     """Whether the runs that began before `opening` are a long and sparse lead-in of survivors."""
     is_later = starts >= opening
-    is_timed = is_later & (ends >= starts)
-    if not is_timed.any():
+    timed = np.flatnonzero(is_later & (ends >= starts))
+    timed = timed[:: len(timed) // _ENOUGH_FOR_A_MEAN + 1]
+    window = ends[timed].max(initial=opening) - opening
+    if not window:
         return False
-    mean_duration = np.average((ends - starts)[is_timed], weights=counts[is_timed])
-    old_until = opening - long["means"] * mean_duration
+    mean_duration = np.average(ends[timed] - starts[timed], weights=counts[timed])
+    lead_in = np.flatnonzero(starts < opening)
 
-    is_old = starts < old_until
-    old = counts[is_old].sum()
-    kept = counts[is_old & (ends < opening)].sum()
-    old_starts = np.unique(starts[is_old])
-    if len(old_starts) < long["starts"] or kept > _KEPT_SHARE * old:
-        return False
+    for long in _LONG:
+        old_until = opening - long["means"] * mean_duration
+        old = lead_in[starts[lead_in] < old_until]
+        old_starts = np.unique(starts[old])
+        kept = old[ends[old] < opening]
+        if len(old_starts) < long["starts"] or counts[kept].sum() > _KEPT_SHARE * counts[old].sum():
+            continue
 
-    # The pace is the lower of that just after the opening, which a ramp-up has not yet raised,
-    # and that of the whole window, which a burst at its opening does not raise.
-    span = old_until - old_starts[long["starts"] - 1]
-    window = np.nanmax(np.fmax(starts, ends)) - opening
-    just_after = counts[is_later & (starts <= opening + span)].sum()
-    in_window = counts[is_later].sum()
-    pace = min(just_after / min(span, window), in_window / window) if window else 0.0
-    return bool(_SPARSE * old < pace * span)
+        # The pace is the lower of that just after the opening, which a ramp-up has not yet
+        # raised, and that of the whole window, which a burst at its opening does not raise.
+        span = old_until - old_starts[long["starts"] - 1]
+        pace = min(
+            counts[is_later & (starts <= opening + length)].sum() / length
+            for length in (min(span, window), window)
+        )
+        if _SPARSE * counts[old].sum() < pace * span:
+            return True
+    return False
 
 
 def without_survivors(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
@@ -95,7 +99,9 @@ def without_survivors(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     As for `since`, a run that never started goes by its creation, or else by its end.
     """
     ends = micros(table["ended_at"])
-    starts = micros(table["started_at"].fillna(table.get("created_at", table["ended_at"])))
+    starts = micros(table["started_at"])
+    unstarted = np.isnan(starts)
+    starts[unstarted] = micros(table.get("created_at", table["ended_at"])[unstarted])
     counts = np.ones(len(table))
     for name in table.columns.intersection(["count", "weight"]):
         counts *= table[name].fillna(1.0).to_numpy()

@@ -35,6 +35,8 @@ _DECIMAL = (
 )
 _DECIMAL_COMMA = _DECIMAL.format(",")
 _DECIMAL_POINT = _DECIMAL.format(r"\.")
+#: The mark that groups digits, beside each decimal mark.
+_GROUPING = {",": ".", ".": ",", None: " "}
 #: A cast that fails is slow, so it is tried on this many rows first.
 TRIAL_ROWS = 200
 #: So many values show what a column holds.
@@ -69,11 +71,17 @@ def sample(column: Column) -> list[str]:
 
 def identifiers(column: Column) -> pd.arrays.ArrowStringArray:
     """Ids as text. The spellings of "none" are missing, so that they make no rows repeats."""
-    ids = text(column)
+    ids = column if _is_bare_text(column) else text(column)
     if (pc.min(pc.binary_length(ids)).as_py() or 0) <= max(map(len, NO_ID)):
         ids = pc.if_else(pc.is_in(ids, pa.array(NO_ID)), None, ids)
     # In one piece, because picking a few rows from many pieces joins them all each time.
     return pd.arrays.ArrowStringArray(forms.in_one_piece(ids.cast(pa.large_string())))
+
+
+def _is_bare_text(column: Column) -> bool:
+    """Whether a column is text that has nothing to trim. That spares a copy of a million ids."""
+    pieces = pa.table({"only": column})["only"].chunks
+    return all(text(piece).equals(piece) for piece in pieces)
 
 
 def distinct(column: Column) -> tuple[np.ndarray, list[str]]:
@@ -171,7 +179,7 @@ def _number(word: str, decimal_mark: str | None) -> float:
     (1234.5, 1234.5, 1200.0)
     """
     word = re.sub(r"[\s'’$€£]", "", unicodedata.normalize("NFKC", word)).replace("−", "-")
-    grouping = {",": ".", ".": ",", None: " "}[decimal_mark]
+    grouping = _GROUPING[decimal_mark]
     if re.match(rf"-?\d{{1,3}}([{grouping}]\d{{3}})+(?!\d)", word):
         word = word.replace(grouping, "")
     return float(word.replace(decimal_mark or ".", "."))
@@ -180,13 +188,34 @@ def _number(word: str, decimal_mark: str | None) -> float:
 def _plain_floats(
     column: Column, decimal_mark: str | None, blanks: tuple[str, ...]
 ) -> np.ndarray | None:
-    """Arrow's quick reading of numbers with no grouping marks, or else None."""
-    if not shows(".", column):
-        return floats(column)
-    if decimal_mark == ",":  # `1.800` is eighteen hundred, and must not pass
-        column = forms.translated(column, b",.", b".'")
-    quick = floats(column)
-    return floats(without(text(column), blanks)) if quick is None else quick
+    """Arrow's quick reading of a column, or None where it may differ from that of `_number`."""
+    is_text = shows(".", column)
+    quick = None if is_text and decimal_mark == "," else floats(column)  # 1.800 may be 1800
+    if quick is not None or not is_text:
+        return quick
+
+    def bare(numbers: Column) -> np.ndarray | None:
+        marks = f"[$€£ {_GROUPING[decimal_mark]}]"
+        digits = pc.replace_substring_regex(numbers, marks, "")
+        return floats(pc.replace_substring(digits, decimal_mark or ".", "."))
+
+    written = without(text(column), blanks)
+    shapes = forms.of(written)[1][:-1]
+    try:
+        expected = [_number(shape, decimal_mark) for shape in shapes]
+    except ValueError:
+        return None
+    found = bare(pa.array(shapes, pa.string()))
+    return bare(written) if found is not None and found.tolist() == expected else None
+
+
+def _any_numbers(sheet: Sheet, name: str, whole: bool) -> np.ndarray:
+    mark = _decimal_mark(sheet, name, whole)
+    values = _plain_floats(sheet.column(name), mark, NO_VALUE)
+    if values is None:
+        problem = "is not a number, or reads two ways. Write it like 1234.5."
+        values = _each_distinct(sheet, name, lambda word: _number(word, mark), problem)
+    return values
 
 
 def numbers(sheet: Sheet, name: str, whole: bool = False) -> np.ndarray:
@@ -197,11 +226,7 @@ def numbers(sheet: Sheet, name: str, whole: bool = False) -> np.ndarray:
     )
     if whole and only_thousands:
         raise sheet.error("counts such as 2.000 read two ways. Write them with no point.")
-    mark = _decimal_mark(sheet, name, whole)
-    values = _plain_floats(column, mark, NO_VALUE)
-    if values is None:
-        problem = "is not a number, or reads two ways. Write it like 1234.5."
-        values = _each_distinct(sheet, name, lambda word: _number(word, mark), problem)
+    values = _any_numbers(sheet, name, whole)
     bad = (values < 0) | (values > _LARGEST_NUMBER) | (whole & (values > np.floor(values)))
     if bad.any():
         problem = (
@@ -256,15 +281,15 @@ def answers(sheet: Sheet, name: str) -> pd.arrays.BooleanArray:
 def kept(sheet: Sheet, name: str) -> pd.Categorical | pd.arrays.BooleanArray | np.ndarray:
     """A column of the user's own: yes/no or numbers if that is all it holds, and else labels."""
     column = sheet.column(name)
-    words = [word for word in distinct(column)[1] if word.casefold() not in NO_VALUE]
-    if words and all(plain(word) in FLAGS for word in words):
+    words = without(text(pc.unique(column)), NO_VALUE).drop_null()
+    if len(words) and all(plain(word.as_py()) in FLAGS for word in words):
         return answers(sheet, name)
     # 007 is a code, and a number of 16 digits is an id that a float would round.
-    if not words or any(re.match(r"0\d|\d{16}|.*[^\d\s.,eE+-]", word) for word in words):
+    is_label = pc.match_substring_regex(words, r"^(0\d|\d{16})|[^\pN\pZ.,eE+-]")
+    if not len(words) or pc.any(is_label).as_py():
         return labels(column)
-    mark = _decimal_mark(sheet, name, whole=False)
     try:
-        values = _each_distinct(sheet, name, lambda word: _number(word, mark), "")
+        values = _any_numbers(sheet, name, whole=False).copy()
     except ValueError:
         return labels(column)
     return values.astype(np.int64) if (values == np.floor(values)).all() else values

@@ -43,6 +43,8 @@ _ONLY_OVER = (
 )
 #: An "unknown" result is a word that needs a meaning, and not a blank.
 _NO_VERDICT = tuple(word for word in values.NO_VALUE if word != "unknown")
+#: So many cells, spread over a column, show what it holds.
+_SAMPLE = 2000
 _NOT_FINAL = ("queued", "running", "stopping", "unverified", "scheduled")
 NO_ERROR = (*values.NO_VALUE, "0", "false", "ok", "no error", "success", "{}", "[]")
 
@@ -52,7 +54,13 @@ def as_words(sheet: Sheet, name: str, vocabulary: Vocabulary) -> pd.Categorical:
     return values.renamed(values.labels(sheet.column(name)), partial(_word, name, vocabulary))
 
 
-def _word(name: str, vocabulary: Vocabulary, cell: str) -> str | None:
+def meanings_in(sheet: Sheet, name: str, vocabulary: Vocabulary) -> set[str | None]:
+    """What the first distinct cells of a column mean. None stands for any unknown word."""
+    cells = values.text(sheet.column(name).unique()[:_SAMPLE]).fill_null("").to_pylist()
+    return {vocabulary.meaning(_word(name, vocabulary, cell)) for cell in cells}
+
+
+def _word(name: str, vocabulary: Vocabulary, cell: str) -> str:
     def is_named(field: str) -> bool:
         return is_one_of(name, field) or is_one_of(leaf(name), field)
 
@@ -70,8 +78,8 @@ def _word(name: str, vocabulary: Vocabulary, cell: str) -> str | None:
     return cell
 
 
-def _verdicts(sheet: Sheet, name: str, vocabulary: Vocabulary) -> pd.Categorical | None:
-    """What one column says of each row, or None if it does not hold verdicts."""
+def _verdicts(sheet: Sheet, name: str, vocabulary: Vocabulary) -> pd.Categorical:
+    """What one column says of each row."""
     words = _without(as_words(sheet, name, vocabulary), _NO_VERDICT)
     is_flag = all(plain(word) in values.FLAGS for word in words.categories)
     if is_flag and is_one_of(leaf(name), _FAILURE_FLAGS):
@@ -79,14 +87,20 @@ def _verdicts(sheet: Sheet, name: str, vocabulary: Vocabulary) -> pd.Categorical
         return values.renamed(words, lambda cell: word if values.FLAGS[plain(cell)] else None)
     if is_one_of(name, ERRORS):
         return values.renamed(_without(words, NO_ERROR), lambda cell: "error")
+    return words
 
-    # A `result` may hold a run's output. Its words are verdicts if many of them are known.
+
+def _holds_verdicts(sheet: Sheet, name: str, vocabulary: Vocabulary) -> bool:
+    """A `result` may hold a run's output. Its words are verdicts if many of them are known."""
+    cells = values.without(values.text(sheet.column(name)), _NO_VERDICT).drop_null()
+    sample = cells.take(np.arange(0, len(cells), len(cells) // _SAMPLE + 1))
+    words = _verdicts(Sheet.of(sheet.origin, {name: sample}), name, vocabulary)
     filled = ~words.isna()
     known = filled & ~vocabulary.meanings(words).isna()
     must_be_verdicts = is_one_of(name, "conclusion outcome") and all(
         map(is_status_word, words.categories)
     )
-    return words if must_be_verdicts or 3 * known.sum() >= filled.sum() else None
+    return bool(must_be_verdicts or 3 * known.sum() >= filled.sum())
 
 
 def _without(words: pd.Categorical, blanks: tuple[str, ...]) -> pd.Categorical:
@@ -139,9 +153,10 @@ def decided(
     for name in deciders:
         is_result = is_one_of(name, RESULTS)
         is_last_resort = not any(is_one_of(path, _VERDICTS) for path in (name, leaf(name)))
-        verdict = _verdicts(sheet, name, vocabulary)
-        if verdict is None or (is_last_resort and (marks_failures or marks_successes)):
+        is_needless = is_last_resort and (marks_failures or marks_successes)
+        if is_needless or not _holds_verdicts(sheet, name, vocabulary):
             continue
+        verdict = _verdicts(sheet, name, vocabulary)
         rows = can_change & (only_over | is_result) & ~verdict.isna()
         says = vocabulary.meanings(verdict)
         is_success = np.asarray(says == "succeeded")

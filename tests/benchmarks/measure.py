@@ -1,5 +1,6 @@
 """Synthetic exports of any size, the time and memory of a process, and tables of results."""
 
+import compileall
 import os
 import re
 import subprocess
@@ -44,6 +45,8 @@ def process(*arguments):
 
 def race(commands, repeats):
     """Each command's median usage. They take turns, so that a slow spell hits all alike."""
+    # An installed package has its bytecode ready, and a checkout may not.
+    compileall.compile_dir(Path(__file__).parents[2] / "survivorship", quiet=1)
     turns = [[process(*command) for command in commands] for _ in range(repeats)]
     medians = []
     for usages in zip(*turns, strict=True):

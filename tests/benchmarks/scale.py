@@ -1,4 +1,4 @@
-"""Seconds for every reader, question, plot and command, from a thousand runs to ten million.
+"""Seconds for every reader, question, plot and command, from fifty runs to ten million.
 
 python tests/benchmarks/scale.py SCRATCH_FOLDER [LARGEST]
 """
@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
-from measure import export, process
+from measure import export, print_heading, print_row, process, race
 
 API = """
 import io, json, sys, time
@@ -34,6 +34,7 @@ for name in [*questions.split(), "retries"]:
     result = timed(name, lambda: ask(getattr(sv, name), runs, by=by))
     timed("plot", lambda: draw(result))
     plots[name] = seconds.pop("plot")
+timed("hotspots", lambda: ask(sv.hotspots, runs))
 timed("compare", lambda: ask(sv.compare, runs, by=by or "version"))
 seconds["the slowest plot"] = max(plots.values())
 del result
@@ -59,33 +60,48 @@ began = time.perf_counter()
 read_runs(sys.argv[1])
 print(time.perf_counter() - began)
 """
+REPORT = ("-m", "survivorship", "report")
 
 
-def column(folder, runs, groups):
-    path = export(folder, runs, groups=groups)
-    by = ["--by", "workflow"] if groups == 1000 else []
-    found = json.loads(process("-c", API, path, "by" if by else "all")[2])
-    for kind, most in {"parquet": 10**7, "jsonl": 10**7, "xlsx": 10**5}.items():
-        if runs <= most and not by:
-            found[f"read {kind}"] = float(
-                process("-c", READ, export(folder, runs, kind, groups=groups))[2]
-            )
-    command = ["-m", "survivorship", "report", path, *by]
-    found["`survivorship report`"] = process(*command)[0]
-    found["with `--html`"], found["its peak GB"], _ = process(
-        *command, "--html", folder / "report.html"
-    )
-    found["its peak GB"] /= 1024
-    return found
+def column(folder, runs, by_group):
+    labels = ("groups" if by_group else "workflow", "deploy")
+    path = export(folder, runs, "plain CSV", *labels)
+    found = json.loads(process("-c", API, path, "by" if by_group else "all").output)
+    for shape, most in {"Parquet": 10**7, "JSON Lines": 10**6, "xlsx": 10**5}.items():
+        if runs <= most and not by_group:
+            usage = process("-c", READ, export(folder, runs, shape, *labels))
+            found[f"read {shape}"] = float(usage.output)
+
+    command = [*REPORT, path, *(["--by", "workflow"] if by_group else [])]
+    found["`survivorship report`"] = process(*command).seconds
+    with_html = process(*command, "--html", folder / "report.html")
+    return found | {"with `--html`": with_html.seconds, "its peak GB": with_html.megabytes / 1024}
+
+
+def by_size(folder, largest):
+    cases = {f"{runs:,}": (runs, False) for runs in (10**3, 10**5, 10**6, 10**7) if runs <= largest}
+    most = min(largest, 10**6)
+    cases[f"{most:,} by 1,000 groups"] = (most, True)
+    table = pd.DataFrame({name: column(folder, *case) for name, case in cases.items()})
+    print_heading("", *table)
+    for name, row in table.iterrows():
+        print_row(name, *("" if pd.isna(figure) else f"{figure:.2f}" for figure in row))
+
+
+def start_up(folder):
+    path = export(folder, 50)
+    commands = {
+        "`import pandas`": ("-c", "import pandas"),
+        "`survivorship --help`": ("-m", "survivorship", "--help"),
+        "`read_runs` on 50 runs": ("-c", READ, path),
+        "`survivorship report` on 50 runs": (*REPORT, path),
+    }
+    usages = race(commands.values(), repeats=9)
+    print_heading("Whole process", "Seconds", "Times `import pandas`")
+    for name, usage in zip(commands, usages, strict=True):
+        print_row(name, f"{usage.seconds:.2f}", f"{usage.seconds / usages[0].seconds:.2f}")
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1])
-    largest = int(sys.argv[2]) if len(sys.argv) > 2 else 10**7
-    cases = {f"{runs:,}": (runs, 5) for runs in (10**3, 10**5, 10**6, 10**7) if runs <= largest}
-    cases["1,000,000 by 1,000 groups"] = (10**6, 1000)
-    table = pd.DataFrame({name: column(folder, *case) for name, case in cases.items()})
-    print("| | " + " | ".join(table) + " |\n" + "|---" * (len(cases) + 1) + "|")
-    for name, row in table.iterrows():
-        print(f"| {name} | " + " | ".join("" if pd.isna(x) else f"{x:.2f}" for x in row) + " |")
-    print(f"\n--help: {process('-m', 'survivorship', '--help', repeats=5)[0]:.2f} s")
+    start_up(Path(sys.argv[1]))
+    by_size(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 10**7)

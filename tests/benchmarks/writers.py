@@ -149,6 +149,13 @@ def many_files(export, path):
         plain(export.loc[rows].reset_index(drop=True), path / f"page-{number:03}.csv")
 
 
+def json_pages(export, path):
+    path.mkdir()
+    records = json.loads(with_times(export).to_json(orient="records"))
+    for number, runs in enumerate(in_batches(records, len(records) // 200)):
+        (path / f"page-{number:03}.json").write_text(json.dumps({"status": "ok", "runs": runs}))
+
+
 def overlapping_pages(export, path):
     plain(pd.concat([export, export.iloc[::100]], ignore_index=True), path)
 
@@ -302,6 +309,7 @@ UNUSUAL = {
     "19.10.2026 09:30:00": partial(times_like, "%d.%m.%Y %H:%M:%S"),
     "2026-10-19 09:30:00.250000 UTC": partial(times_like, "%Y-%m-%d %H:%M:%S.%f UTC"),
     "Mon, 19 Oct 2026 09:30:00 GMT": partial(times_like, "%a, %d %b %Y %H:%M:%S GMT"),
+    "20261019093000": partial(times_like, "%Y%m%d%H%M%S"),
     "epoch milliseconds": epoch_milliseconds,
     "NULL for no end": placeholders,
     "durations like 12.3s": partial(durations_like, "{}s".format),
@@ -309,12 +317,14 @@ UNUSUAL = {
     "durations like 0 days 00:05:12.300000": partial(
         durations_like, lambda s: str(pd.Timedelta(round(s * 1000), "ms"))
     ),
+    "durations like 1,234.5": partial(durations_like, "{:,.1f}".format),
     "decimal commas": decimal_commas,
     "one empty row": partial(with_a_row, ",,,"),
     "one short row": partial(with_a_row, "late,running"),
     "1% of rows twice": overlapping_pages,
     "error messages": messages,
     "200 files": many_files,
+    "200 JSON pages": json_pages,
     "JSON Lines with a list": list_field,
     "JSON Lines with an object": object_field,
     "sacct": sacct,

@@ -35,6 +35,7 @@ def assert_same(runs, expected):
         "%a %b %d %H:%M:%S.%f UTC %Y",
         "%Y-%m-%d %H:%M:%S.%f UTC",
         "%Y-%m-%dT%H:%M:%S.%f000Z",
+        "%Y%m%dT%H%M%S.%fZ",
     ],
 )
 def test_spelled_times_are_exact(layout):
@@ -64,6 +65,14 @@ def test_lengths_of_many_forms_are_exact():
     expected = [*map(spelled_seconds, words), 1000, np.nan]
     np.testing.assert_allclose(runs.table["duration"], expected)
     np.testing.assert_allclose(quick.table["duration"], expected)
+
+
+@pytest.mark.parametrize("swap", [{}, str.maketrans(",.", ".,")])
+def test_numbers_with_marks_are_exact(swap):
+    costs = np.random.default_rng(0).lognormal(7, 3, 300).round(2)
+    words = [f"${cost:,.2f}".translate(swap) for cost in costs]
+    runs = sv.read_runs(pd.DataFrame({"status": "ok", "cost": [*words, "n/a"]}))
+    np.testing.assert_array_equal(runs.table["cost"], [*costs, np.nan])
 
 
 @pytest.mark.parametrize("seed", range(30))

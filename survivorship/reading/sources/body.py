@@ -22,8 +22,8 @@ from ...errors import InputError
 from ..sheet import Column
 from .limits import forget
 
-#: A piece of about this size stays in the processor's cache while it is parsed.
-PIECE_BYTES = 2**21
+#: Arrow takes about a millisecond to start on a piece, so much smaller ones are slower.
+PIECE_BYTES = 2**22
 #: Files with these separators are often written with no quoting at all.
 _MAY_BE_BARE = "\t|"
 #: Marks a separator that is part of a value, in a file with no quoting.
