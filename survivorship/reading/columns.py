@@ -59,8 +59,7 @@ def _usual_fields(system: System) -> dict[str, str | Computed]:
 
 def names_to_read(sheet: Sheet, system: System, settings: Settings) -> list[str]:
     """The columns that could have a role, so that one pass over the source can load them all."""
-    usual = {"verdicts": verdicts.DECIDERS} if system is GENERIC else _usual_fields(system)
-    fields = {**usual, **system.fields}.values()
+    fields = [*{**_usual_fields(system), **system.fields}.values(), verdicts.DECIDERS]
     found = [name for field in fields for name in sheet.find_all(str(field))]
     found += filter(None, map(sheet.find_named, settings.named.values()))
     return [name for name in found if plain(name) not in settings.ignored]

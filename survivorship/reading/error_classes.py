@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from functools import cache
 
 import pandas as pd
@@ -50,7 +49,13 @@ _LONGEST_NAMED = 80
 def error_classes(sheet: Sheet, name: str, is_named: bool, tally: Tally) -> pd.Categorical:
     """The class of each row's error, with ours in one spelling. Missing where there is none."""
     written = values.labels(values.without(values.text(sheet.column(name)), _NO_ERROR))
-    is_class = _test_for_a_class(name, is_named)
+    holds_classes = is_one_of(name, CLASS_COLUMNS) and not is_named
+
+    def is_class(cell: str) -> bool:
+        is_short = len(cell) <= _LONGEST_NAMED and "\n" not in cell
+        return (is_named and is_short) or (
+            holds_classes and (is_quotable(cell) or cell.replace(".", "").isidentifier())
+        )
 
     @cache
     def class_of(cell: str) -> str | None:
@@ -69,11 +74,3 @@ def error_classes(sheet: Sheet, name: str, is_named: bool, tally: Tally) -> pd.C
         f"To keep all of it, give columns={{'error': {mention(name)}}}.",
     )
     return values.renamed(written, class_of)
-
-
-def _test_for_a_class(name: str, is_named: bool) -> Callable[[str], bool]:
-    if is_named:
-        return lambda cell: len(cell) <= _LONGEST_NAMED and "\n" not in cell
-    if is_one_of(name, CLASS_COLUMNS):
-        return lambda cell: is_quotable(cell) or cell.replace(".", "").isidentifier()
-    return lambda cell: False

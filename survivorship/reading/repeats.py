@@ -103,7 +103,7 @@ def _which_run(rows: pd.DataFrame, namesakes: pd.Series, ids: int) -> pd.Series:
         namesakes = _codes(namesakes, rows.get("_other_cells", namesakes), alone)
         verdict = _codes(rows["meaning"], ending)
     else:
-        verdict = _codes(rows["meaning"])
+        verdict = rows["meaning"].cat.codes
 
     # Ended rows with one start are one run, unless one snapshot gives them different verdicts.
     began = _filled_where_agreed(start.where(over), namesakes).fillna(ending)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple, SupportsInt, TypeAlias
@@ -99,8 +100,7 @@ class Sheet:
         """A column as Python values, lists included. No column gives all None."""
         if name is None:
             return [None] * len(self)
-        cells = self.cells(name)
-        return cells if isinstance(cells, list) else cells.to_pylist()
+        return as_objects(self.cells(name))
 
     @cached_property
     def _index(self) -> _Index:
@@ -142,14 +142,14 @@ class Sheet:
 
     def cells_at(self, names: list[str], rows: np.ndarray) -> list[Cells]:
         """Some columns at some rows, which are in rising order."""
+        found = {}
         missing = [name for name in names if name not in self.loaded]
-        picked = {}
         if self.pick and missing:
-            picked = dict(zip(missing, self.pick(missing, rows), strict=True))
-        self.load(name for name in missing if name not in picked)
-        return [
-            picked[name] if name in picked else _take(self.loaded[name], rows) for name in names
-        ]
+            found = dict(zip(missing, self.pick(missing, rows), strict=True))
+        others = [name for name in names if name not in found]
+        self.load(others)
+        found |= {name: _take(self.loaded[name], rows) for name in others}
+        return [found[name] for name in names]
 
     def error(self, problem: str, row: SupportsInt | None = None, **fill: object) -> InputError:
         """An error that names this source and, if given, the place of a row.
@@ -231,20 +231,26 @@ def _take(cells: Cells, rows: np.ndarray) -> Cells:
     return cells.take(rows)
 
 
+def as_objects(cells: Cells | pd.Series | np.ndarray) -> list[Any]:
+    """Any values as Python values."""
+    return cells.to_pylist() if isinstance(cells, Column) else list(cells)
+
+
 def as_column(cells: Cells | pd.Series | np.ndarray) -> Column:
     """Any values as a flat Arrow column. Values of mixed or unusual types become text."""
     try:
         column = cells if isinstance(cells, Column) else pa.array(cells, from_pandas=True)
     except (pa.ArrowException, ValueError, TypeError, OverflowError):
         return _as_text(cells)
-    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    if pa.types.is_interval(kind):
+    if pa.types.is_dictionary(column.type):  # its values are labels, whatever their type
+        with suppress(pa.ArrowException):
+            return column.cast(pa.dictionary(pa.int32(), pa.string())).cast(pa.string())
+        return _as_text(as_objects(cells))
+    if pa.types.is_interval(column.type):
         return pa.array(map(_interval_seconds, column.to_pylist()), pa.float64())
-    if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
-        return _as_text(column.to_pylist() if isinstance(cells, Column) else cells)
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(pa.dictionary(pa.int32(), pa.string()))
-    if kind != column.type or kind in (pa.string_view(), pa.null()):
+    if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
+        return _as_text(as_objects(cells))
+    if column.type in (pa.string_view(), pa.null()):
         return column.cast(pa.string())
     return column
 

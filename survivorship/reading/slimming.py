@@ -28,7 +28,7 @@ def slimming(settings: Settings, record: Record) -> Slim | None:
         return partial(otlp.slimmed, otlp.keys_to_read(named.values()))
 
     system, sheet = recognise(read_records([record], ""), settings.status_names)
-    if system in (GENERIC, OWN_TABLE) or sheet.home or "status" in named:
+    if system in (GENERIC, OWN_TABLE) or sheet.home:
         return None
     mentioned = plain(" ".join([*_KNOWN, *named.values(), *names_to_read(sheet, system, settings)]))
     kept = [key for key in record if plain(key) in mentioned]

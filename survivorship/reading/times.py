@@ -25,6 +25,7 @@ _NAT = np.datetime64("NaT", "us")
 #: Year 1, epoch zero in any zone, and year 9999 all stand for "no time".
 EARLIEST = np.datetime64("1970-01-02", "us")
 LATEST = np.datetime64("2200-01-01", "us")
+_PLACEHOLDER = r"^(000|(1[0-8]|2[2-9]|[3-9]\d)\d\d[-/])"
 _HAS_ZONE = r"\d:\d\d.*(Z|[+-]\d\d(:?\d\d)?)$|T\d{6}.*Z$"
 _NAMED_ZONE = r" [A-Z]{1,3}[A-Z]T\b"
 #: Replacements, in order, that bring other spellings to the ISO one that Arrow reads.
@@ -103,7 +104,7 @@ class Clock:
 
     def _spelled(self, sheet: Sheet, name: str, written: Column) -> Stamps:
         """Times in mixed or local spellings. Each distinct day is read once."""
-        written = without(pc.if_else(_matches(written, "^(000|9999-)"), None, written), NO_VALUE)
+        written = without(pc.if_else(_matches(written, _PLACEHOLDER), None, written), NO_VALUE)
         stamps = _uniform(sheet, name, written)
         if stamps:
             return stamps
@@ -141,9 +142,8 @@ class Clock:
         is_dated = _matches(column, r"\d{4}|\d-[A-Za-z]{3}-\d\d") & ~is_number
         is_dated &= ~_matches(column, rf"\d.*({_NAMED_ZONE}|UTC|GMT)|^\d{{4}}-\d\d?$")
         has_zone = _matches(column, _HAS_ZONE)
-        for rows, zoned in ((is_dated & has_zone, True), (is_dated & ~has_zone, False)):
-            iso = _by_arrow(column.filter(rows), zoned)
-            times[rows] = iso.times if iso else _by_pandas(column.filter(rows).to_pandas())
+        for rows in (is_dated & has_zone, is_dated & ~has_zone):  # or pandas lends one an offset
+            times[rows] = _by_pandas(column.filter(rows).to_pandas())
         return Stamps(times, np.where(is_number, counted.has_zone, has_zone))
 
 
@@ -173,22 +173,21 @@ def _matches(column: Column, pattern: str) -> np.ndarray:
 def _uniform(sheet: Sheet, name: str, column: Column) -> Stamps | None:
     """The times of a column that is typed, numeric or ISO throughout. Otherwise None."""
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
-        return _by_arrow(column, zoned=getattr(column.type, "tz", None) is not None)
+        return _by_arrow(column, getattr(column.type, "tz", None))
     numbers = floats(column)
     if numbers is not None:
         return _counted(sheet, name, numbers)
-    return _by_arrow(column, zoned=True) or _by_arrow(column, zoned=False)
+    return _by_arrow(column, "UTC") or _by_arrow(column, None)
 
 
-def _by_arrow(column: Column, zoned: bool) -> Stamps | None:
+def _by_arrow(column: Column, zone: str | None) -> Stamps | None:
     """Arrow's quick reading of ISO times that all have a zone, or all have none."""
-    zone = "UTC" if zoned else None
     for unit in ("us", "ns"):  # the first holds any year, and the second nine decimals
         with suppress(pa.ArrowException):
             column[:TRIAL_ROWS].cast(pa.timestamp(unit, zone), safe=False)
             times = column.cast(pa.timestamp(unit, zone), safe=False)
             times = times.cast(pa.timestamp("us", zone), safe=False)
-            return Stamps(times.to_numpy(zero_copy_only=False), zoned)
+            return Stamps(times.to_numpy(zero_copy_only=False), bool(zone))
     return None
 
 

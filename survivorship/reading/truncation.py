@@ -46,19 +46,16 @@ def window_opening(starts: np.ndarray, ends: np.ndarray, counts: np.ndarray) -> 
     has_ended = ends >= starts
     if not has_ended.any():
         return None
-    for opening in _earliest_ends(ends[has_ended], counts[has_ended]):
-        if _opens_at(opening, starts, ends, counts):
-            return opening
-    return None
+    candidates = _earliest_ends(ends[has_ended], counts[has_ended])
+    return next((time for time in candidates if _opens_at(time, starts, ends, counts)), None)
 
 
 def _earliest_ends(ends: np.ndarray, counts: np.ndarray) -> list[float]:
     """The earliest end after any that lie far apart, as kept runs do, and the earliest of all."""
     first = np.argpartition(ends, min(_MOST_KEPT, len(ends)) - 1)[:_MOST_KEPT]
     first = first[np.argsort(ends[first])]
-    passed_over = np.cumsum(counts[first]) - counts[first]
-    mean_gap = np.ptp(ends) / counts.sum()
-    regular = int(np.argmax(ends[first] - _KEPT_GAP * mean_gap * passed_over))
+    share_passed_over = (np.cumsum(counts[first]) - counts[first]) / counts.sum()
+    regular = int(np.argmax(ends[first] - _KEPT_GAP * np.ptp(ends) * share_passed_over))
     return np.unique(ends[first[[0, regular]]])[::-1].tolist()
 
 

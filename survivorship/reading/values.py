@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -71,17 +72,21 @@ def sample(column: Column) -> list[str]:
 
 def identifiers(column: Column) -> pd.arrays.ArrowStringArray:
     """Ids as text. The spellings of "none" are missing, so that they make no rows repeats."""
-    ids = column if _is_bare_text(column) else text(column)
-    if (pc.min(pc.binary_length(ids)).as_py() or 0) <= max(map(len, NO_ID)):
-        ids = pc.if_else(pc.is_in(ids, pa.array(NO_ID)), None, ids)
+    ids = column if _is_bare_text(column) else _without_blank_ids(text(column))
     # In one piece, because picking a few rows from many pieces joins them all each time.
     return pd.arrays.ArrowStringArray(forms.in_one_piece(ids.cast(pa.large_string())))
 
 
+def _without_blank_ids(ids: Column) -> Column:
+    return pc.if_else(pc.is_in(ids, pa.array(NO_ID)), None, ids)
+
+
 def _is_bare_text(column: Column) -> bool:
-    """Whether a column is text that has nothing to trim. That spares a copy of a million ids."""
+    """Whether a column is text with nothing to trim or blank, which spares two copies of it."""
     pieces = pa.table({"only": column})["only"].chunks
-    return all(text(piece).equals(piece) for piece in pieces)
+    is_trimmed = all(text(piece).equals(piece) for piece in pieces)
+    shortest = is_trimmed and len(column) and pc.min(pc.binary_length(column)).as_py()
+    return (shortest or 0) > max(map(len, NO_ID))
 
 
 def distinct(column: Column) -> tuple[np.ndarray, list[str]]:
@@ -189,9 +194,8 @@ def _plain_floats(
     column: Column, decimal_mark: str | None, blanks: tuple[str, ...]
 ) -> np.ndarray | None:
     """Arrow's quick reading of a column, or None where it may differ from that of `_number`."""
-    is_text = shows(".", column)
-    quick = None if is_text and decimal_mark == "," else floats(column)  # 1.800 may be 1800
-    if quick is not None or not is_text:
+    quick = floats(column)
+    if not shows(".", column) or (quick is not None and decimal_mark != ","):  # 1.800 may be 1800
         return quick
 
     def bare(numbers: Column) -> np.ndarray | None:
@@ -201,12 +205,11 @@ def _plain_floats(
 
     written = without(text(column), blanks)
     shapes = forms.of(written)[1][:-1]
-    try:
-        expected = [_number(shape, decimal_mark) for shape in shapes]
-    except ValueError:
-        return None
-    found = bare(pa.array(shapes, pa.string()))
-    return bare(written) if found is not None and found.tolist() == expected else None
+    with suppress(ValueError):
+        expected = np.array([_number(shape, decimal_mark) for shape in shapes])
+        if (expected == bare(pa.array(shapes, pa.string()))).all():
+            return bare(written)
+    return None
 
 
 def _any_numbers(sheet: Sheet, name: str, whole: bool) -> np.ndarray:

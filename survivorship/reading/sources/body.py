@@ -115,8 +115,7 @@ class Body:
 
     def _parse_all(self, names: list[str]) -> list[pa.Table]:
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            each = pool.map if len(self.pieces) > 1 else map
-            return list(each(partial(self._parse, names), self.pieces))
+            return list(pool.map(partial(self._parse, names), self.pieces))
 
     def _parse(self, names: list[str], piece: slice) -> pa.Table:
         """The rows of one piece, each as wide as the header."""

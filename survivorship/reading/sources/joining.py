@@ -8,7 +8,7 @@ from itertools import chain, groupby
 import numpy as np
 import pyarrow as pa
 
-from ..sheet import Cells, Envelope, Sheet
+from ..sheet import Cells, Envelope, Sheet, as_objects
 
 #: Deciding how to read a sheet takes 10 ms. Up to this many files each get a reading of their own.
 _FEW = 8
@@ -65,4 +65,4 @@ def _concatenated(parts: tuple[Cells, ...]) -> Cells:
     """One column from those of several files. Where their types differ, as Python values."""
     if len({getattr(part, "type", None) for part in parts}) == 1 and not isinstance(parts[0], list):
         return pa.concat_tables(pa.table({"only": part}) for part in parts)["only"]
-    return list(chain(*(part if isinstance(part, list) else part.to_pylist() for part in parts)))
+    return list(chain(*map(as_objects, parts)))
