@@ -38,9 +38,7 @@ def one(found: Trend, title: str, ax: Axes | None) -> Axes:
     estimate = _decided(found)
     settled = periods["settled"].to_numpy()
     ax.fill_between(x, periods["low"], periods["high"], color=OURS, alpha=0.13, lw=0)
-    ax.plot(
-        x, periods["naive"], color=OTHER, ls="--", marker=".", label="naive (the gap is the tax)"
-    )
+    ax.plot(x, periods["naive"], color=OTHER, ls="--", marker=".", label="naive (a dashboard's)")
     ax.plot(x, estimate, color=OURS, lw=1.5)
     for which, label, face in ((settled, "settled", OURS), (~settled, "estimated", "white")):
         if which.any():

@@ -27,6 +27,8 @@ from .cohort import Cohort
 from .evidence import (
     blocks_in_order,
     burst_length,
+    evenly,
+    running_total,
     sampling_effect,
     signed_root,
     successive_variance,
@@ -53,7 +55,7 @@ BLOCKS = (40, 15)
 #: A stretch is looked at again as it stood at up to this many earlier times.
 LOOKS_BACK = 40
 #: Each side of a change has at least this many runs.
-FEWEST_RUNS = 20
+SHORTEST_SIDE = 20
 #: Workflows with fewer runs are pooled, since their own means would absorb a change.
 SMALLEST_STRATUM = 30
 #: A longer list would be a description of noise.
@@ -80,7 +82,7 @@ class Change(NamedTuple):
     #: Those runs from this change to the next, and how many more of them it has cost since.
     runs: int
     lost: float
-    #: Whether no later stretch has come back to the rate before.
+    #: Whether every stretch since still differs clearly from the one before, to the end.
     holds: bool
 
 
@@ -128,7 +130,7 @@ class _Series:
     least: np.ndarray
     most: np.ndarray
     #: The design effect of jobs and sampling.
-    least_effect: float
+    smallest_effect: float
 
     def by_stratum(self, values: np.ndarray, stretch: _Stretch) -> np.ndarray:
         """The sum of `values` in each stratum, over a stretch."""
@@ -155,12 +157,13 @@ class _Series:
         residual = np.concatenate([self.residuals(stretch) for stretch in stretches])
         weight = np.bincount(self.step, self.weight)
         widths = [max(len(weight) // blocks, 1) for blocks in BLOCKS]
-        seen = max(successive_variance(residual, weight, width) for width in widths)
+        even = evenly(residual, self.timeline.runs), evenly(weight, self.timeline.runs)
+        seen = max(successive_variance(*even, width) for width in widths)
 
         rates = np.array([self.rate(stretch) for stretch in stretches])
         weights = [weight[slice(*stretch)].sum() for stretch in stretches]
         binomial = np.average(rates * (1 - rates), weights=weights)
-        return max(self.least_effect, float(divide_or_zero(seen, binomial)))
+        return max(self.smallest_effect, float(divide_or_zero(seen, binomial)))
 
 
 class _Cut(NamedTuple):
@@ -169,7 +172,7 @@ class _Cut(NamedTuple):
     step: int
     earliest: int
     latest: int
-    evidence: float
+    z: float
     series: _Series
 
 
@@ -182,7 +185,7 @@ def find_changes(
     as unlikely to see a false change. Without `hold_mix`, workflows are not held constant.
     """
     is_known = ~np.isnan(time) & ~np.isnan(cohort.values())
-    if cohort.sample.count[is_known].sum() < 2 * FEWEST_RUNS:
+    if cohort.sample.count[is_known].sum() < 2 * SHORTEST_SIDE:
         return []
     if not is_known.all():
         cohort = cohort.take(np.flatnonzero(is_known))
@@ -226,14 +229,15 @@ def _series_of(cohort: Cohort, time: np.ndarray, hold_mix: bool) -> list[_Series
         successes=summed(chances.guess),
         least=summed(chances.least),
         most=summed(chances.most),
-        least_effect=_effect_of_jobs_and_sampling(cohort, np.ones(len(sample))),
+        smallest_effect=_effect_of_jobs_and_sampling(cohort, time, np.ones(len(sample))),
     )
     by_outcome = cohort.weight_by_outcome
     if not 0 < by_outcome[ABORTED] < by_outcome[:OPEN].sum():
         return [everything]
 
     # We guess that open runs are lost as ended ones were. The bounds allow for all of their losses
-    # being aborts, or none.
+    # being aborts, or none. Either would change the denominator, which is held still here: a run
+    # more in it lowers a rate by no more than a success less would, so the bounds move instead.
     lost = (1 - chances.guess) * ~cohort.stuck
     aborted = lost * by_outcome[ABORTED] / by_outcome[SUCCEEDED + 1 : OPEN].sum()
     member = (cohort.outcome != ABORTED).astype(float)
@@ -244,7 +248,7 @@ def _series_of(cohort: Cohort, time: np.ndarray, hold_mix: bool) -> list[_Series
         weight=np.bincount(cell, weight * member),
         least=summed(chances.least - aborted),
         most=summed(chances.most + lost - aborted),
-        least_effect=_effect_of_jobs_and_sampling(cohort, member),
+        smallest_effect=_effect_of_jobs_and_sampling(cohort, time, member),
     )
     return [everything, not_aborted]
 
@@ -256,7 +260,7 @@ def strata_of(cohort: Cohort) -> np.ndarray:
     return (np.cumsum(is_large) * is_large)[workflow]
 
 
-def _effect_of_jobs_and_sampling(cohort: Cohort, member: np.ndarray) -> float:
+def _effect_of_jobs_and_sampling(cohort: Cohort, time: np.ndarray, member: np.ndarray) -> float:
     """The design effect of sampling, and of the runs of a job ending alike, among some members."""
     sample = cohort.sample
     value = cohort.values()
@@ -265,8 +269,22 @@ def _effect_of_jobs_and_sampling(cohort: Cohort, member: np.ndarray) -> float:
     effect = sampling_effect(residual, weight, sample.count)
     if sample.cluster is None or sample.cluster_count is None or not residual.any():
         return effect
-    by_job = np.bincount(pd.factorize(sample.cluster)[0], weight * residual)
-    return max(effect, float((by_job**2).sum() / (weight * residual**2).sum()))
+
+    job = pd.factorize(sample.cluster)[0]
+    in_order = np.argsort(np.bincount(job, time) / np.bincount(job), kind="stable")
+    total = np.bincount(job, weight * residual)[in_order]
+    size = np.bincount(job, weight * member)[in_order]
+
+    # A change inflates the spread of jobs around the overall mean, and hardly that around the mean
+    # of their two neighbours. The neighbours' own noise adds a half to the second.
+    beside = divide_or_zero(_of_neighbours(total), _of_neighbours(size))
+    squares = min((total**2).sum(), ((total - size * beside) ** 2).sum() / 1.5)
+    return max(effect, float(squares / (weight * residual**2).sum()))
+
+
+def _of_neighbours(values: np.ndarray) -> np.ndarray:
+    """The sum of the values on either side of each."""
+    return np.convolve(values, [1, 0, 1])[1:-1]
 
 
 def _stretches(cuts: list[_Cut], series: _Series) -> list[_Stretch]:
@@ -282,7 +300,7 @@ def _segment(all_series: list[_Series], threshold: float) -> list[_Cut]:
         effects = [series.design_effect(stretches) for series in all_series]
         parts = [part for stretch in stretches for part in (stretch, *_halves(stretch))]
         offers = [_best_cut(all_series, effects, part, threshold) for part in parts]
-        best = max(filter(None, offers), key=lambda cut: cut.evidence, default=None)
+        best = max(filter(None, offers), key=lambda cut: cut.z, default=None)
         if best is None:
             break
         cuts = sorted([*cuts, best], key=lambda cut: cut.step)
@@ -323,7 +341,7 @@ def _best_cut(
     best = None
     for series, effect in zip(all_series, effects, strict=True):
         cut = _best_cut_in(series, effect, stretch, threshold)
-        if cut is not None and (best is None or cut.evidence > FAR_CLEARER * best.evidence):
+        if cut is not None and (best is None or cut.z > FAR_CLEARER * best.z):
             best = cut
     return best
 
@@ -337,7 +355,7 @@ def _best_cut_in(
     """
     scan = _Scan.of(series, effect, stretch)
     at = scan.possible_cuts()
-    z = scan.evidence(at)
+    z = scan.z(at)
     still_strong = at[np.abs(z) >= ONCE_FOUND * threshold]
     if not len(still_strong):
         return None
@@ -349,13 +367,13 @@ def _best_cut_in(
     else:
         return None
 
-    evidence = float(scan.evidence(best))
+    best_z = float(scan.z(best))
     step = stretch.first + best
     sides = _Stretch(stretch.first, step), _Stretch(step, stretch.stop)
-    if _contrast(series, effect, *sides).direction != np.sign(evidence):
+    if _contrast(series, effect, *sides).direction != np.sign(best_z):
         return None  # the open runs could still undo it
-    as_good = stretch.first + at[(z * evidence > 0) & (z**2 >= evidence**2 - DATING_MARGIN)]
-    return _Cut(step, int(as_good[0]), int(as_good[-1]), abs(evidence), series)
+    as_good = stretch.first + at[(z * best_z > 0) & (z**2 >= best_z**2 - DATING_MARGIN)]
+    return _Cut(step, int(as_good[0]), int(as_good[-1]), abs(best_z), series)
 
 
 @dataclass(frozen=True)
@@ -379,9 +397,9 @@ class _Scan:
             effect=effect,
             burst=series.timeline.burst,
             time=series.timeline.time[slice(*stretch)],
-            runs=_running_total(series.timeline.runs[slice(*stretch)]),
-            weight=_running_total(series.by_step(series.weight, stretch)),
-            residual=_running_total(series.residuals(stretch)),
+            runs=running_total(series.timeline.runs[slice(*stretch)]),
+            weight=running_total(series.by_step(series.weight, stretch)),
+            residual=running_total(series.residuals(stretch)),
         )
 
     def until(self, end: int) -> _Scan:
@@ -396,16 +414,16 @@ class _Scan:
 
     def possible_cuts(self) -> np.ndarray:
         """The steps with enough runs on both sides."""
-        return np.flatnonzero(np.minimum(self.runs, self.runs[-1] - self.runs) >= FEWEST_RUNS)
+        return np.flatnonzero(np.minimum(self.runs, self.runs[-1] - self.runs) >= SHORTEST_SIDE)
 
     def best_lasting_cut(self, among: np.ndarray, threshold: float) -> int | None:
         """The strongest of some cuts, if it reaches the threshold and outlasts every burst."""
         at = np.intersect1d(among, self.possible_cuts())
-        z = self.evidence(at)
+        z = self.z(at)
         if np.abs(z).max(initial=0) < threshold:
             return None
         best = np.abs(z).argmax()
-        without_a_burst = self.evidence(at[best], *self.bursts()) * np.sign(z[best])
+        without_a_burst = self.z(at[best], *self.bursts()) * np.sign(z[best])
         return int(at[best]) if without_a_burst.min() >= WITHOUT_A_BURST * threshold else None
 
     def bursts(self) -> tuple[np.ndarray, np.ndarray]:
@@ -413,7 +431,7 @@ class _Scan:
         stop = np.searchsorted(self.time, self.time + self.burst, side="right")
         return np.arange(len(stop)), stop
 
-    def evidence(
+    def z(
         self, at: np.ndarray | int, first: np.ndarray | int = 0, stop: np.ndarray | int = 0
     ) -> np.ndarray:
         """The signed root for cuts `at` some steps, without the steps from `first` to `stop`."""
@@ -429,11 +447,6 @@ class _Scan:
         before = self.rate + divide_or_zero(residual_before, weight_before)
         after = self.rate + divide_or_zero(residual_after, weight_after)
         return signed_root(after, weight_after / self.effect, before, weight_before / self.effect)
-
-
-def _running_total(values: np.ndarray) -> np.ndarray:
-    """The sum of the first 0, 1, ..., n values."""
-    return np.append(0.0, np.cumsum(values))
 
 
 def _contrast(series: _Series, effect: float, earlier: _Stretch, later: _Stretch) -> _Contrast:

@@ -1,7 +1,7 @@
 """Whether a label's losses are its own, or those of the times at which it happened to run.
 
 The best evidence is the runs that started beside it. If it does worse than they do, no outage can
-explain that. Some labels have too few such neighbours, as a nightly batch has, or a version that
+explain that. Some labels have too few such neighbours, as a nightly job has, or a version that
 replaced another. Their losses must then be spread over their own runs, exceed the swings of the
 export's history, and not be shared by what neighbours they have.
 """
@@ -10,8 +10,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from .arrays import divide_or_zero
 from .cohort import Cohort
-from .evidence import blocks_in_order, burst_length, weight_in_runs
+from .evidence import blocks_in_order, burst_length, evenly, weight_in_runs
 
 #: Runs are neighbours in blocks of this many starts. Few such blocks straddle an outage's edge.
 NEIGHBOURS = 6
@@ -23,7 +24,7 @@ DISAGREEING = 2.0
 BATCHES = 10
 #: A placebo is tried at up to this many places in the history.
 PLACES = 2048
-#: An export whose runs all started in this many bursts is a set of batches, such as a benchmark.
+#: An export whose runs all started in this many bursts is a set of launches, as a benchmark is.
 FEW_BURSTS = 20
 
 
@@ -40,28 +41,38 @@ class History:
         self.block = blocks_in_order(self.time, self.count, blocks)
         self.place = self.block * min(PLACES, self.block.max() + 1) // (self.block.max() + 1)
 
-        #: How long one outage may last, or zero where nothing runs between batches to show one.
+        #: How long one outage may last, or zero where nothing runs between launches to show one.
         self.burst = burst_length(time[is_timed]) if is_timed.any() else 0.0
         if self.burst and len(np.unique(time[is_timed] // self.burst)) <= FEW_BURSTS:
             self.burst = 0.0
 
 
+def _moments(block: np.ndarray, weight: np.ndarray, residual: np.ndarray) -> np.ndarray:
+    """Three rows, with each block's Σw, Σw·r and Σw·r²."""
+    return np.array([np.bincount(block, weight * residual**power) for power in range(3)])
+
+
 class Check:
     """The check for any label of one column, given the residuals that the other columns leave."""
 
-    def __init__(self, history: History, residual: np.ndarray, threshold: float) -> None:
+    def __init__(
+        self, history: History, residual: np.ndarray, is_ordinary: np.ndarray, threshold: float
+    ) -> None:
         weight = history.weight
         self.history = history
         self.threshold = threshold
         self.residual = residual - np.average(residual, weights=weight)
         self.variance = float(np.average(self.residual**2, weights=weight))
 
-        self.block_weight = np.bincount(history.block, weight)
-        self.block_mean = np.bincount(history.block, weight * self.residual) / self.block_weight
-        squares = np.bincount(history.block, weight * self.residual**2) / self.block_weight
-        self.block_variance = squares - self.block_mean**2
-        self.place_weight = np.bincount(history.place, weight)
-        self.place_total = np.bincount(history.place, weight * self.residual)
+        # Only runs whose label is under no suspicion count as neighbours.
+        self.neighbours = _moments(history.block, weight * is_ordinary, self.residual)
+        self.place_runs = np.bincount(history.place, history.count)
+        self.place_weight = self._by_place(slice(None), weight)
+        self.place_total = self._by_place(slice(None), weight * self.residual)
+
+    def _by_place(self, rows: np.ndarray | slice, values: np.ndarray) -> np.ndarray:
+        totals = np.bincount(self.history.place[rows], values, len(self.place_runs))
+        return evenly(totals, self.place_runs)
 
     def own_gap(self, rows: np.ndarray, gap: float, design_effect: float) -> float:
         """How much of the `gap` by which some rows fall short is their own. It may be none."""
@@ -78,18 +89,19 @@ class Check:
 
     def _against_neighbours(self, rows: np.ndarray) -> tuple[float, float]:
         """Mantel and Haenszel's difference within blocks, and its standard error."""
-        weight = self.history.weight[rows]
         blocks, block = np.unique(self.history.block[rows], return_inverse=True)
-        own_weight = np.bincount(block, weight)
-        others_share = (1 - own_weight / self.block_weight[blocks]).round(9)
-        information = own_weight * others_share
+        own = _moments(block, self.history.weight[rows], self.residual[rows])
+        own_weight, own_total, _ = own
+        other_weight, other_total, _ = self.neighbours[:, blocks]
+        weight, total, squares = own + self.neighbours[:, blocks]
+        information = own_weight * other_weight / weight
         if not information.any():
             return 0.0, np.inf
 
-        shortfall = own_weight @ self.block_mean[blocks] - weight @ self.residual[rows]
-        variance = np.average(self.block_variance[blocks], weights=information)
+        gap = divide_or_zero(other_total, other_weight) - own_total / own_weight
+        variance = np.average(squares / weight - (total / weight) ** 2, weights=information)
         error = np.sqrt(max(variance, self.variance) / information.sum())
-        return float(shortfall / information.sum()), float(error)
+        return float(np.average(gap, weights=information)), float(error)
 
     def _is_one_burst(self, rows: np.ndarray) -> bool:
         """Whether most of the rows started within the length of one outage."""
@@ -107,7 +119,7 @@ class Check:
     def _error_by_placebos(self, rows: np.ndarray) -> float:
         """The typical gap of a placebo: the rows' pattern in time, slid along the history."""
         weight = self.history.weight[rows]
-        own = np.bincount(self.history.place[rows], weight, len(self.place_weight))
+        own = self._by_place(rows, weight)
         rest = self.place_weight - own
 
         # The history without the label's own effect. All residuals add up to zero.

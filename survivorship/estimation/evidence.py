@@ -64,6 +64,7 @@ def successive_variance(total: np.ndarray, weight: np.ndarray, width: int) -> fl
     A block is `width` consecutive entries, and one begins at every entry (the overlapping Allan
     variance), so that the estimate moves smoothly as runs come in. A step changes few of the
     differences. The largest are Winsorised, or one bad hour could triple the estimate overnight.
+    That makes it about a sixth too low for normal noise, which thresholds on it must allow for.
 
     >>> successive_variance(np.array([0.0, 1.0, 0.0]), np.ones(3), width=1)
     0.5
@@ -77,6 +78,24 @@ def successive_variance(total: np.ndarray, weight: np.ndarray, width: int) -> fl
     if not len(squares):
         return 0.0
     return float(squares.clip(max=np.quantile(squares, WINSORISED_AT, method="lower")).mean())
+
+
+def evenly(totals: np.ndarray, runs: np.ndarray) -> np.ndarray:
+    """Totals over blocks of unequal numbers of runs, spread over as many blocks of equal numbers.
+
+    A database counts old runs by whole periods, and returns the latest one by one.
+
+    >>> evenly(np.array([6.0, 1.0]), runs=np.array([3, 1])).tolist()
+    [4.0, 3.0]
+    """
+    so_far = running_total(runs)
+    edges = np.linspace(0, so_far[-1], len(so_far))
+    return np.diff(np.interp(edges, so_far, running_total(totals)))
+
+
+def running_total(values: np.ndarray) -> np.ndarray:
+    """The sum of the first 0, 1, ..., n values."""
+    return np.append(0.0, np.cumsum(values))
 
 
 def blocks_in_order(time: np.ndarray, count: np.ndarray, blocks: int) -> np.ndarray:

@@ -4,7 +4,8 @@
    one has a label that stands out given those already in. So of two columns that tell the same
    story, such as a locale and the model that it mostly uses, only the better one enters.
 2. A label of an entered column is set against the rest of that column, with the other entered
-   columns held equal. It stands out if the likelihood ratio passes Bonferroni's threshold for the
+   columns held equal. Labels that are far worse are taken out of the rest, or one would hide
+   another. It stands out if the likelihood ratio passes Bonferroni's threshold for the
    number of labels, once the design effects of jobs and of sampling are allowed for.
 3. It is a hotspot if the loss is large enough to matter, and `coincidence` finds that it was not
    merely running at a bad time.
@@ -19,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .arrays import divide_or_zero
+from .arrays import divide_or_zero, sum_from_here_on
 from .cohort import Cohort
 from .coincidence import Check, History
 from .evidence import sampling_effect, signed_root, weight_in_runs
@@ -34,8 +35,8 @@ PRIOR_VARIANCE = 4.0
 #: runs of 10,000 customers, that makes the search five times as quick.
 MANY_LABELS = 500
 #: A hotspot loses at least this many times the runs expected, or else this many points more.
-LEAST_RATIO = 1.25
-LEAST_POINTS = 0.05
+SMALLEST_RATIO = 1.25
+SMALLEST_GAP = 0.05
 #: Counts are whole, so a label is given half a success more before it is tested.
 CONTINUITY_CORRECTION = 0.5
 #: The code of rows with no label. A label may be missing because the run failed, so it is no find.
@@ -91,8 +92,10 @@ def find_hotspots(
         column = search.columns[name]
         usual = search.usual_beside(name, entered, suspects[name])
         rates = divide_or_zero(column.successes, column.weight)
-        expected = search.expected(name, usual)
-        check = Check(history, cohort.values() - usual[search.cell], search.threshold)
+        aside = search.set_aside(name, usual, search.z(name, entered))
+        expected = search.expected(name, usual, aside)
+        is_ordinary = ~np.isin(columns[name], suspects[name])
+        check = Check(history, cohort.values() - usual[search.cell], is_ordinary, search.threshold)
         members = rows_by_code(columns[name])
         for code in suspects[name]:
             rate = rates[code]
@@ -104,7 +107,7 @@ def find_hotspots(
 
 def _matters(gap: float, expected: float) -> bool:
     """Whether falling short of the expected rate by `gap` is worth anybody's time."""
-    return gap > 0 and gap >= min(LEAST_POINTS, (LEAST_RATIO - 1) * (1 - expected))
+    return gap > 0 and gap >= min(SMALLEST_GAP, (SMALLEST_RATIO - 1) * (1 - expected))
 
 
 class _Search:
@@ -146,7 +149,7 @@ class _Search:
         entered: tuple[str, ...] = ()
         waiting = list(self.columns)
         while waiting:
-            strength = [np.abs(self.evidence(name, entered)).max() for name in waiting]
+            strength = [np.abs(self.z(name, entered)).max() for name in waiting]
             if max(strength) < self.threshold:
                 break
             # Rounding lets the first of two identical columns win.
@@ -155,31 +158,55 @@ class _Search:
 
     def suspects(self, name: str, entered: tuple[str, ...]) -> np.ndarray:
         """The codes that stand out as worse, with the other entered columns held equal."""
-        codes = np.flatnonzero(self.evidence(name, entered) <= -self.threshold)
+        codes = np.flatnonzero(self.z(name, entered) <= -self.threshold)
         return codes[codes != UNLABELLED]
 
-    def evidence(self, name: str, held: tuple[str, ...]) -> np.ndarray:
+    def z(self, name: str, held: tuple[str, ...]) -> np.ndarray:
         """The signed root of each label against the rest, by a fit that leaves its column out."""
-        column = self.columns[name]
         others = [self._control(other, held, name) for other in held if other != name]
-        expected = self.expected(name, self._usual(self._effects(others)))
-        size = column.weight / column.design_effect
-        rest = (column.weight.sum() - column.weight) / column.design_effect
+        usual = self._usual(self._effects(others))
+        z = self._against_the_rest(name, usual, np.zeros(len(self.columns[name].weight), bool))
+        aside = self.set_aside(name, usual, z)
+        return self._against_the_rest(name, usual, aside) if aside.any() else z
 
-        # Each label has the benefit of the doubt, whichever way it differs.
+    def set_aside(self, name: str, usual: np.ndarray, z: np.ndarray) -> np.ndarray:
+        """Which labels are no part of the rest.
+
+        The clearly worse are taken out, the worst first, until the rest do as well as the median
+        label. Going further would judge every label against the best.
+        """
+        column = self.columns[name]
+        surplus = column.successes - np.bincount(column.codes, self.weight * usual)
+        mean_surplus = divide_or_zero(surplus, column.weight)
+        order = np.argsort(mean_surplus)
+        weight_left = sum_from_here_on(column.weight[order])
+        median = mean_surplus[order][weight_left >= weight_left[0] / 2][-1]
+
+        drags_down = np.zeros(len(z), bool)
+        drags_down[order] = sum_from_here_on(surplus[order]) < median * weight_left
+        return drags_down & (z <= -self.threshold)
+
+    def _against_the_rest(self, name: str, usual: np.ndarray, aside: np.ndarray) -> np.ndarray:
+        column = self.columns[name]
+        expected = self.expected(name, usual, aside)
+        size = column.weight / column.design_effect
+        rest = _of_the_rest(column.weight, aside) / column.design_effect
+
+        # A label is moved half a run towards what is expected. Only a worse label can be blamed,
+        # so only that is also credited with all that open runs and a sampler may hide.
         doubt = CONTINUITY_CORRECTION * column.design_effect
         at_best = column.successes + column.hope + doubt + self.missed
         best = divide_or_zero(at_best, column.weight + self.missed)
         worst = divide_or_zero(column.successes - doubt, column.weight)
         return signed_root(np.clip(expected, worst, best), size, expected, rest)
 
-    def expected(self, name: str, usual: np.ndarray) -> np.ndarray:
+    def expected(self, name: str, usual: np.ndarray, aside: np.ndarray) -> np.ndarray:
         """Each label's `usual` rate, with its odds moved as far as the rest's differ from usual."""
         column = self.columns[name]
         own_usual = np.bincount(column.codes, self.weight * usual)
-        rest = column.weight.sum() - column.weight
-        rest_rate = divide_or_zero(column.successes.sum() - column.successes, rest)
-        rest_usual = divide_or_zero(own_usual.sum() - own_usual, rest)
+        rest = _of_the_rest(column.weight, aside)
+        rest_rate = divide_or_zero(_of_the_rest(column.successes, aside), rest)
+        rest_usual = divide_or_zero(_of_the_rest(own_usual, aside), rest)
         return tilt(divide_or_zero(own_usual, column.weight), _odds(rest_rate) / _odds(rest_usual))
 
     def usual_beside(self, name: str, entered: tuple[str, ...], suspects: np.ndarray) -> np.ndarray:
@@ -200,8 +227,8 @@ class _Search:
         subdivides = name != tested and _subdivides(column.codes, self.columns[tested].codes)
         if not subdivides and len(column.weight) <= MANY_LABELS:
             return name, None
-        evidence = self.evidence(name, entered[: entered.index(name)])
-        return name, tuple(np.flatnonzero(np.abs(evidence) >= self.threshold))
+        z = self.z(name, entered[: entered.index(name)])
+        return name, tuple(np.flatnonzero(np.abs(z) >= self.threshold))
 
     def _usual(self, effects: dict[str, np.ndarray]) -> np.ndarray:
         """Each cell's rate, given the effect of each label of some columns."""
@@ -234,6 +261,12 @@ class _Search:
         usual = np.full(len(value), self.rate)
         effects = fit_effects(value, usual, np.append(successes, losses), factors)
         return {name: effect[levels[name]] for name, effect in zip(levels, effects, strict=True)}
+
+
+def _of_the_rest(totals: np.ndarray, aside: np.ndarray) -> np.ndarray:
+    """For each label, the total of the others that are not set aside."""
+    counted = totals * ~aside
+    return counted.sum() - counted
 
 
 def _odds(share: np.ndarray) -> np.ndarray:

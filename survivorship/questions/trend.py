@@ -90,8 +90,9 @@ class Trend(Result):
         the rates on each side as far as the next change, at one mix of workflows, and `low` to
         `high` is the 95% interval of `after - before`. They are rates `among` `all` runs, or among
         those `not_aborted` if only they show the change. `after` rests on `runs` runs, and `lost`
-        is how many more have not succeeded because of it. A change `holds` until the rate comes
-        back. A drop that holds is an `alarm`, unless it is under a point and does not double the
+        is how many more have not succeeded because of it. A change `holds` while the rate stays
+        clearly apart from `before`.
+        A drop that holds is an `alarm`, unless it is under a point and does not double the
         losses. `deploy` is a version that was rolled out at about that time, or None.
     alarm : bool
         Whether any change is an alarm.

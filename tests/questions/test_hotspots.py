@@ -61,6 +61,15 @@ def test_findings_are_ranked_by_runs_lost_and_not_by_rate():
     assert labels_of(runs) == ["large", "dead"]
 
 
+def test_a_very_bad_label_does_not_hide_another():
+    random = rng()
+    workflow = random.integers(5, size=5000)
+    chance = np.array([0.3, 0.85, 0.97, 0.97, 0.97])[workflow]
+    found = sv.hotspots(history(random, arrivals(random, 5000), chance, workflow=workflow))
+    assert found.findings["label"].tolist() == ["0", "1"]
+    assert found.findings["expected"].tolist() == pytest.approx([0.97, 0.97], abs=0.01)
+
+
 def test_the_other_columns_are_held_equal_in_what_is_expected():
     """The bad model also gets most of the hard work."""
     random = rng()

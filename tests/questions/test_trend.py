@@ -183,6 +183,12 @@ def test_counts_give_the_changes_that_rows_do():
     assert counts[figures].tolist() == pytest.approx(rows[figures].tolist(), abs=0.003)
 
 
+def test_a_drop_is_not_taken_for_jobs_failing_together():
+    day = np.arange(2000) / 67
+    runs = history(rng(), day, np.arange(2000) % np.where(day < 15, 20, 2) > 0, job_id=day // 3)
+    assert days_of(sv.trend(runs)) == pytest.approx([15], abs=0.5)
+
+
 def test_sampled_successes_are_weighted():
     runs = step(rng(), 15)
     table = runs.table[["status", "started_at", "ended_at"]]

@@ -57,7 +57,7 @@ class HotspotsView(View[Hotspots]):
         rows = [row for _, row in found.findings.head(TOLD).iterrows()]
         first, *details = (f"{self.finding(row)} {self.examples(row)}".strip() for row in rows)
         if len(found.findings) > TOLD:
-            details.append(f"And {len(found.findings) - TOLD:,} more, which lose fewer.")
+            details.append(f"And {text.counted(len(found.findings) - TOLD, 'smaller hotspot')}.")
         details.append(
             f"Looked at {looked_at}. A label may go with losses without being their cause."
         )
