@@ -102,9 +102,10 @@ class Hotspots(Result):
         """One row a finding: the `column` and `label`, and its number of `runs`.
 
         `rate` is the share of them that succeed. `expected` is the share that would if they did as
-        the column's other runs do, with the other columns held equal. `excess` is the difference
-        in runs. Findings in different columns may count the same runs. `outcome` is the way of
-        ending that they have most in excess, and `examples` the ids of the latest to end so.
+        the column's other labels do, apart from the far worse, with the other columns held equal.
+        `excess` is the difference in runs. Findings in different columns may count the same runs.
+        `outcome` is the way of ending that they have most in excess, and `examples` the ids of the
+        latest to end so.
         """
         return self.findings.copy()
 

@@ -75,7 +75,7 @@ class HotspotsView(View[Hotspots]):
             f"{self.name(row)} goes with {_about(row['excess'])} more lost runs, "
             f"chiefly {_LOST_AS[row['outcome']]}: {text.percent(row['rate'])} of its "
             f"{text.counted(row['runs'], 'run')} succeed, against "
-            f"{text.percent(row['expected'])} of other runs like them."
+            f"{text.percent(row['expected'])} of ordinary runs like them."
         )
 
     def examples(self, row: pd.Series) -> str:
