@@ -26,7 +26,7 @@ MARGIN = 0.05
 #: A report may be run every hour, so its checks are strict. Each hour brings a fresh set of recent
 #: starts and a fresh chance of a false alarm, while a version's runs are mostly the same ones.
 VERSION_ALPHA = 0.01
-RECENT_ALPHA = 0.001
+RECENT_ALPHA = 0.0002
 #: What `by` is called when recent starts are compared with earlier ones.
 BY_START = "cohort"
 #: The baseline of a label that is set against all the others.
