@@ -171,7 +171,7 @@ def _logarithmic_ticks(low: float, high: float) -> list[float]:
     ticks = [float(tick) for tick in _LOG_TICKS if low <= tick <= high]
     if len(ticks) < 2:
         return [low, high]
-    return ticks if len(ticks) < 9 else ticks[::2]
+    return ticks if len(ticks) < 7 else ticks[::2]
 
 
 def thinned(size: int, most: int = MAX_POINTS) -> np.ndarray:

@@ -69,6 +69,13 @@ def test_a_bad_deploy_is_one_thing_to_do():
     assert kinds(report) == ["regression"]
 
 
+def test_a_version_is_judged_aloud_only_if_it_has_enough_runs():
+    export = simulate(4000, 72, HEALTHY, deploy=24).export
+    assert "v2 is within 5 points of v1" in str(sv.report(sv.read_runs(export)))
+    commits = export.assign(version=[f"commit-{i // 3}" for i in range(len(export))])
+    assert "commit-" not in str(sv.report(sv.read_runs(commits)))
+
+
 def test_groups_are_ranked_and_none_is_a_baseline():
     text = str(sv.report(month(bad_runner=0.3), by="runner"))
     heading, first_row = text.split("== By runner ==\n")[1].splitlines()[:2]

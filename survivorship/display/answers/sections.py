@@ -104,9 +104,10 @@ class Sections:
         if name in raised:
             return self.on_page
         if name == "newest_version":
-            return not math.isnan(check.difference)
-        differs = check.verdict == "better" or check.doubt == "swings"
-        return differs and not raised
+            # Where each commit is a version, the newest never has enough runs to say anything.
+            return check.groups["runs"].max() >= TINY and not math.isnan(check.difference)
+        is_a_dip = check.doubt == "swings" and check.difference < 0
+        return (is_a_dip or check.verdict == "better") and not raised
 
     def _losses(self) -> Iterator[Block]:
         answers = self.report.answers
