@@ -17,13 +17,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 import pandas as pd
+from ibis.common.exceptions import OperationNotDefinedError, UnsupportedOperationError
 from ibis.expr.types import Table
 
 from ...arguments import is_moment, parse_moment
 from ...runs import Runs, window_start
 from ..settings import Settings
 from . import cells, export, resolution
-from .layout import ORIGIN, Description, describe, flattened
+from .engines import in_plain_types
+from .layout import ORIGIN, Description, describe, refusal
 from .repeats import merge_repeats
 from .rows import under_our_names
 
@@ -31,11 +33,15 @@ from .rows import under_our_names
 def summarise(table: Table, settings: Settings) -> Runs:
     """Read a table. One with no more rows than would be returned anyway is read whole."""
     name = _name_of(table)
-    table = flattened(table)
+    table = in_plain_types(table)
     if table.count().execute() <= resolution.LATEST_RUNS:
         runs = export.read_whole(table.to_pyarrow(), settings)
     else:
-        runs = _counted(table, describe(table, settings), settings)
+        try:
+            runs = _counted(table, describe(table, settings), settings)
+        except (OperationNotDefinedError, UnsupportedOperationError) as error:
+            engine = table.get_backend().name
+            raise refusal(f"{engine} cannot count the runs ({error}). Use DuckDB.") from None
     return replace(runs, source=name)
 
 

@@ -90,19 +90,6 @@ def refusal(problem: str) -> InputError:
     return InputError(f"{ORIGIN}: {problem} {OR_READ_ROWS}")
 
 
-def flattened(table: Table) -> Table:
-    """Each field of a struct as a column with a dotted name, as in a Parquet file."""
-    while any(kind.is_struct() for kind in table.schema().types):
-        flat: dict[str, Value] = {}
-        for name, kind in table.schema().items():
-            if kind.is_struct():
-                flat |= {f"{name}.{field}": table[name][field] for field in kind.names}
-            else:
-                flat[name] = table[name]
-        table = table.select(**flat)
-    return table
-
-
 def describe(table: Table, settings: Settings) -> Description:
     """Read the first rows as a file would be read, and then every distinct status."""
     tally = Tally()

@@ -14,12 +14,10 @@ from ..layout import TIME_ROLES
 from ..times import EARLIEST, LATEST
 from ..units import SECONDS
 from ..values import NO_ID
+from . import engines
 from .layout import AMOUNTS, Description, as_label, refusal
 
 NOTHING = ibis.null("float64")
-#: Engines' own functions for microseconds since the epoch. Ibis's way is slow on DuckDB, and
-#: missing on Spark.
-_MICROSECONDS = {"duckdb": "epoch_us", "pyspark": "unix_micros"}
 #: Epoch seconds from 2001 to 2191. No other way of writing a time as a number falls in between.
 _EPOCH_SECONDS = (1e9, 7e9)
 #: An amount past this is NaN or infinite, and would spoil the mean of its cell.
@@ -95,43 +93,16 @@ def with_timing(rows: Table, description: Description) -> Table:
     )
 
 
-def _builtin(time: Value) -> Value:
-    """Stands for an engine's own function."""
-
-
-def _call(function: str, column: Value) -> Value:
-    signature = ((column.type(),), "int64")
-    return ibis.udf.scalar.builtin(_builtin, name=function, signature=signature)(column)
-
-
 def _microseconds(table: Table, name: str) -> Value:
     """A column of times, with nulls for the placeholders that stand for no time."""
-    column = table[name]
-    kind = column.type()
-    if kind.is_null():
-        return NOTHING
-    if kind.is_numeric():
+    kind = table[name].type()
+    if kind.is_numeric() or kind.is_null():
         return _from_epoch(table, name)
-    if kind.is_date():
-        micros = column.cast("timestamp").epoch_seconds().cast("float64") * 1e6
-    elif kind.is_timestamp():
-        micros = _from_timestamp(column)
-    elif "TIMESTAMPTZ_NS" in str(kind):  # DuckDB's zoned nanoseconds, which Ibis has no type for
-        nanos = _call("epoch_ns", column)
-        micros = (nanos - nanos % 1000) / 1000
-    else:
+    micros = engines.microseconds(table[name])
+    if micros is None:
         raise refusal(f"column {quoted(name)} is not a timestamp. Cast it in the query.")
     is_real = micros.between(float(EARLIEST.astype(np.int64)), float(LATEST.astype(np.int64)))
-    return is_real.ifelse(micros.round(0).cast("float64") if kind.is_unknown() else micros, NOTHING)
-
-
-def _from_timestamp(column: Value) -> Value:
-    function = _MICROSECONDS.get(column.get_backend().name)
-    if function:
-        return _call(function, column).cast("float64")
-    # Engines round seconds differently, so the fraction is taken off and put back.
-    whole = column.truncate("s").epoch_seconds().cast("float64")
-    return whole * 1e6 + column.microsecond() % 10**6
+    return is_real.ifelse(micros, NOTHING)
 
 
 def _from_epoch(table: Table, name: str) -> Value:
