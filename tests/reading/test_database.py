@@ -229,6 +229,34 @@ def test_zoned_nanoseconds_and_structs_in_parquet(tmp_path):
     assert sv.read_runs(table.limit(50)).counts == sv.read_runs(rows[:50]).counts
 
 
+def test_the_types_of_a_warehouse(upload):
+    engine = upload(pd.DataFrame({"any": [1]})).get_backend()
+    if engine.name == "pyspark":
+        pytest.skip("Spark has no enums or UUIDs.")
+    engine.raw_sql("CREATE TYPE verdict AS ENUM ('succeeded', 'failed')")
+    engine.raw_sql("""
+        CREATE TABLE typed AS SELECT
+            md5(n::text)::uuid AS id,
+            (CASE WHEN n % 10 = 0 THEN 'failed' ELSE 'succeeded' END)::verdict AS status,
+            timestamptz '2026-10-01 00:00:00+00' + n * interval '1 minute' AS started_at,
+            timestamptz 'infinity' AS ended_at,
+            interval '90 seconds' AS duration,
+            0.25::numeric(5, 2) AS cost,
+            ARRAY['a', 'b'] AS tags
+        FROM (SELECT i % 1000 AS n FROM generate_series(1, 1100) AS numbers(i)) AS pages
+    """)
+    runs = sv.read_runs(engine.table("typed"))
+    assert (runs.source, len(runs), runs.counts["failed"]) == ("typed", 1000, 100)
+    assert (set(runs.table.duration), set(runs.table.cost)) == ({90}, {0.25})
+
+
+def test_an_engine_that_cannot_count_is_named():
+    engine = ibis.sqlite.connect()
+    rows = pd.DataFrame({"status": "failed", "started_at": [NOON] * 500})
+    with pytest.raises(sv.InputError, match="sqlite cannot count the runs"):
+        sv.read_runs(engine.create_table("runs", rows))
+
+
 def test_a_small_table_is_read_whole(upload):
     rows = tables.tidy(200).astype({"started_at": str, "ended_at": str})
     whole, local = read_both(upload, rows)

@@ -28,6 +28,8 @@ def _plain_columns(name: str, column: Value) -> dict[str, Value]:
         column = _call("date_part", "float64", ibis.literal("epoch"), column)
     if kind.is_timestamp() and engine == "postgres":
         column = _call("isfinite", "boolean", column).ifelse(column, ibis.null(kind))
+    if kind.is_string() and engine == "postgres":
+        column = column + ""  # Ibis takes an enum for text, and so would leave out a cast
     is_foreign = kind.is_unknown() and not _is_zoned_nanoseconds(column)
     if is_foreign or kind.is_uuid() or kind.is_json() or kind.is_inet():
         column = column.cast("string")
