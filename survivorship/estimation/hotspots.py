@@ -167,7 +167,13 @@ class _Search:
         usual = self._usual(self._effects(others))
         z = self._against_the_rest(name, usual, np.zeros(len(self.columns[name].weight), bool))
         aside = self.set_aside(name, usual, z)
-        return self._against_the_rest(name, usual, aside) if aside.any() else z
+        if not aside.any():
+            return z
+
+        # Labels that are set aside get effects of their own, or they would distort the others'.
+        effects = self._effects([*others, (name, tuple(np.flatnonzero(aside)))])
+        usual = self._usual(effects | {name: np.full(len(z), effects[name][~aside][0])})
+        return np.where(aside, z, self._against_the_rest(name, usual, aside))
 
     def set_aside(self, name: str, usual: np.ndarray, z: np.ndarray) -> np.ndarray:
         """Which labels are no part of the rest.
