@@ -32,6 +32,8 @@ _ROWS_BEFORE = 25
 #: Stray rows are at most this share of all rows. Up to this number, they may be close together.
 _STRAY_SHARE = 0.1
 _FEW_STRAYS = 10
+#: So many rows, spread over an export, show how long its runs take.
+_ENOUGH_ROWS = 50_000
 
 
 class Events(NamedTuple):
@@ -57,7 +59,8 @@ class Events(NamedTuple):
 
     def length(self, quantile: float) -> float:
         """The time within which a share of the successes ended."""
-        lengths = (self.latest - self.start)[self.is_success]
+        some = self.of(slice(None, None, len(self.start) // _ENOUGH_ROWS + 1))
+        lengths = (some.latest - some.start)[some.is_success]
         return float(np.quantile(np.append(lengths[lengths >= 0], 0.0), quantile))
 
 
@@ -95,19 +98,19 @@ def events_of(table: pd.DataFrame, tally: Tally) -> Events:
     if "duration" in table:
         end = np.where(np.isnan(end), start + 1e6 * table["duration"].to_numpy(), end)
     end[is_open] = np.nan
-    happened = np.fmax(times("created_at"), end)
+    happened = np.fmax(times("created_at"), end, out=end)
 
     is_waiting = (table["meaning"] == "queued").to_numpy()
-    others = np.fmax(newest(np.fmax(happened, stated)), newest(start[~is_waiting]))
+    others = newest(np.array([newest(happened), newest(stated), newest(start[~is_waiting])]))
     is_plan = is_waiting & (start > others + PLANNED)
-    table["started_at"] = table["started_at"].mask(is_plan)
+    table.loc[is_plan, "started_at"] = pd.NaT
     tally.note(
         is_plan.sum(), "{} waiting runs start after everything else, so they count as queued."
     )
 
     start[is_plan | (is_open & (start == times("due_at")) & (start > happened))] = np.nan
     is_success = (table["meaning"] == "succeeded").to_numpy()
-    return Events(start, np.fmax(happened, start), stated, is_open, is_success)
+    return Events(start, np.fmax(happened, start, out=happened), stated, is_open, is_success)
 
 
 def _mostly(flags: np.ndarray | list[bool]) -> bool:
@@ -232,7 +235,8 @@ def _latest_trusted(rows: Events) -> float:
         return newest(times)
     most = min(max(3, int(_STRAY_SHARE * len(times))), 5000)
     kept = min(len(times), most + _ROWS_BEFORE + 1)
-    top = -np.sort(np.partition(-times, kept - 1)[:kept])
+    times.partition(len(times) - kept)
+    top = np.sort(times[-kept:])[::-1]
 
     strays = np.arange(1, most + 1)
     before = np.minimum(strays + _ROWS_BEFORE, kept - 1)

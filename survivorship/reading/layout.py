@@ -12,7 +12,7 @@ import pandas as pd
 from ..errors import quoted
 from . import values
 from .names import closest, did_you_mean, listed, plain
-from .sheet import Sheet
+from .sheet import Column, Sheet
 from .statuses import Vocabulary
 from .system import Computed, System
 
@@ -129,12 +129,15 @@ class Layout:
         """1 if a column looks like its role, 0 if it does not, and in between if unsure."""
         column = self.sheet.column(name)
         if role == "status":
-            words = values.text(column.unique()[:_TOP_ROWS]).fill_null("").to_pylist()
-            return float(not rivals or any(map(self.vocabulary.meaning, words)))
+            return float(not rivals or self._has_status_words(column))
         if role == "run_id" and rivals:  # the id of a parent repeats far more than a run's own
             ids = values.sample(column)
             return 1.0 if len(set(ids)) > MOSTLY_DISTINCT * len(ids) else _EMPTY
         return looks_like(role, values.sample(column))
+
+    def _has_status_words(self, column: Column) -> bool:
+        words = values.text(column.unique()[:_TOP_ROWS]).fill_null("").to_pylist()
+        return any(map(self.vocabulary.meaning, words))
 
     def columns_like(self, role: str) -> list[str]:
         """The unused columns whose values would fit a role."""

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..errors import InputError
-from .names import is_one_of, mention, patterns, plain
+from .names import is_one_of, matching, mention, plain
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 #: A column as its source gives it: Arrow values, or Python values that may be nested.
@@ -202,12 +202,7 @@ class _Index:
         self.find_all = cache(self._search)
 
     def _search(self, field: str) -> list[str]:
-        found = [
-            name
-            for pattern in patterns(field)
-            for spelling in filter(pattern.fullmatch, self.spellings)
-            for name in self.spellings[spelling]
-        ]
+        found = [name for each in matching(self.spellings, field) for name in self.spellings[each]]
         return list(dict.fromkeys(found))
 
 

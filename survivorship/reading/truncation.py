@@ -99,9 +99,9 @@ def without_survivors(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     starts = micros(table["started_at"])
     unstarted = np.isnan(starts)
     starts[unstarted] = micros(table.get("created_at", table["ended_at"])[unstarted])
-    counts = np.ones(len(table))
+    counts = np.broadcast_to(1.0, len(table))
     for name in table.columns.intersection(["count", "weight"]):
-        counts *= table[name].fillna(1.0).to_numpy()
+        counts = counts * table[name].fillna(1.0).to_numpy()
     opening = window_opening(starts, ends, counts)
     if opening is None:
         return table
