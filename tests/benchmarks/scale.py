@@ -64,7 +64,7 @@ REPORT = ("-m", "survivorship", "report")
 
 
 def column(folder, runs, by_group):
-    labels = ("groups" if by_group else "workflow", "deploy")
+    labels = ["workflow", "deploy", *(["groups"] if by_group else [])]
     path = export(folder, runs, "plain CSV", *labels)
     found = json.loads(process("-c", API, path, "by" if by_group else "all").output)
     for shape, most in {"Parquet": 10**7, "JSON Lines": 10**6, "xlsx": 10**5}.items():

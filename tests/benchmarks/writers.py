@@ -2,8 +2,8 @@
 
     python tests/benchmarks/writers.py PATH SHAPE RUNS [OPTION...]
 
-The options add columns: `workflow` five workflows, `groups` a thousand, `deploy` two versions and
-timeouts, and `uuid` gives the runs UUIDs.
+The options add columns: `workflow` gives five workflows, `groups` splits them into a thousand,
+`deploy` gives two versions and timeouts, and `uuid` gives the runs UUIDs.
 """
 
 import json
@@ -24,14 +24,15 @@ TIMES = ["started_at", "ended_at"]
 
 def fleet(runs, options=()):
     """A week of runs, timed to the millisecond."""
-    workflows = 1000 if "groups" in options else 5 if "workflow" in options else 1
-    medians = np.geomspace(30, 3000, workflows) if workflows > 1 else [300]
+    medians = np.geomspace(30, 3000, 5) if "workflow" in options else [300]
     kinds = [Workload(f"w{i}", median=m, spread=1.0, timeout=12 * m) for i, m in enumerate(medians)]
     deploy = 12 if "deploy" in options else None
     export = simulate(runs, 168, kinds, ramp=3, deploy=deploy, seed=11).export
     export = export.drop(columns="exported_at" if deploy else ["exported_at", "timeout"])
+    rng = np.random.default_rng(0)
+    if "groups" in options:
+        export["workflow"] += "-" + pd.Series(rng.integers(200, size=runs)).astype(str)
     if "uuid" in options:
-        rng = np.random.default_rng(0)
         export["run_id"] = [str(uuid.UUID(bytes=rng.bytes(16), version=4)) for _ in range(runs)]
     return export
 
