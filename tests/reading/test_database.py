@@ -134,6 +134,12 @@ def test_start_and_end_records_are_merged_by_the_engine(upload, monkeypatch):
     assert len(sv.read_runs(upload(rows))) == 6000
 
 
+def test_spaces_around_an_id_do_not_hide_a_repeat(upload):
+    rows = pd.DataFrame({"run_id": [f"f{number}f" for number in range(500)], "status": "failed"})
+    both = pd.concat([rows, rows.assign(run_id=" " + rows.run_id)])
+    assert len(sv.read_runs(upload(both))) == 500
+
+
 @pytest.mark.parametrize("name", ["run_id", "job_id"])
 def test_the_id_of_a_parent(upload, name):
     rows = tables.tidy(3000).drop(columns=["run_id", "workflow"])

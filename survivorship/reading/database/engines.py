@@ -58,6 +58,11 @@ def microseconds(column: Value) -> Value | None:
     return whole * 1e6 + column.microsecond() % 10**6
 
 
+def trimmed(text: Value) -> Value:
+    """Text without the spaces around it, by SQL's own `trim`."""
+    return _call("trim", "string", text)
+
+
 def _call(function: str, returns: str, *arguments: Value) -> Value:
     """Call an engine's own function, of one argument or two."""
 

@@ -133,7 +133,7 @@ def _amount(table: Table, name: str) -> Value:
 def _identifiers(column: Value) -> Value:
     if column.type().is_integer():
         return column
-    text = column.cast("string")
+    text = engines.trimmed(column.cast("string"))
     return text.isin(NO_ID).ifelse(ibis.null("string"), text)
 
 
