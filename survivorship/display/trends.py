@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..estimation.changes import ALL_RUNS
+from ..estimation.series import ALL_RUNS
 from . import style
 from .style import ACCENT, COLOURS, INK, OTHER, OURS
 

@@ -18,9 +18,18 @@ To follow that number from the table to its interval, read in this order:
 `dependence`   Batch means, which widen every interval where runs fail together.
 ============== ===============================================================================
 
-Every other module serves one question, and takes a `Cohort` or plain arrays. A comparison runs
-from `comparison` through `equal_age` and `contrast` to `placebos`. For model calls, start at
-`token_advice`.
+Every other module serves one question, and takes a `Cohort` or plain arrays. Read each question's
+from left to right:
+
+============== ===============================================================================
+Comparisons    `comparison`, `equal_age`, `contrast`, `placebos`
+Changes        `changes`, `series`, `cuts`, `rollouts`
+Hotspots       `hotspots`, `suspects`, `coincidence`
+Durations      `durations`, `waiting`
+Timeouts       `limit_advice`, `limits`, `extrapolation`
+Retries        `jobs`, `job_rates`, `backoff`
+Model calls    `token_advice`, `tokens`, `token_curve`, `retried_calls`
+============== ===============================================================================
 
 Words used throughout:
 

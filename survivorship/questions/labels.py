@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from ..estimation.cohort import Cohort
-from ..estimation.hotspots import UNLABELLED
 from ..estimation.life_table import FAILED, SUCCEEDED
+from ..estimation.suspects import UNLABELLED
 from .asking import coded_labels
 
 #: The columns of ours that are labels. Of two that tell the same story, the first is named.

@@ -9,13 +9,8 @@ import pandas as pd
 
 from ..errors import InputError
 from ..estimation.cohort import Cohort
-from ..estimation.jobs import (
-    JobRates,
-    attempts_are_unlinked,
-    began_before_the_export,
-    job_rates,
-    jobs_of,
-)
+from ..estimation.job_rates import JobRates, job_rates
+from ..estimation.jobs import attempts_are_unlinked, began_before_the_export, jobs_of
 from ..progress import progress
 from ..result import Grouped, Result
 from ..runs import Runs

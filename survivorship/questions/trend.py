@@ -12,11 +12,12 @@ import pandas as pd
 from ..arguments import Length, check_fraction, parse_seconds
 from ..errors import InputError
 from ..estimation import counting
-from ..estimation.changes import Change, find_changes, strata_of
+from ..estimation.changes import Change, find_changes
 from ..estimation.cohort import NO_CHANCE, Cohort
 from ..estimation.periods import by_period, calendar_times, suitable_period, time_at
 from ..estimation.recency import first_starts
 from ..estimation.rollouts import rollouts
+from ..estimation.series import strata_of
 from ..progress import progress
 from ..result import Grouped, Result
 from ..runs import Runs

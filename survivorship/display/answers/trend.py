@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ...estimation.changes import NOT_ABORTED
+from ...estimation.series import NOT_ABORTED
 from ...questions.trend import Trend
 from ...result import Grouped
 from .. import text
