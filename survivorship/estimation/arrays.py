@@ -44,16 +44,6 @@ def nth_largest(values: np.ndarray, n: int) -> float:
     return float(np.partition(values, -n)[-n])
 
 
-def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A code from 0 up for each pair of codes, where the second run from -1 up.
-
-    >>> crossed(np.array([0, 0, 1, 0]), np.array([-1, 0, 0, 0])).tolist()
-    [0, 1, 2, 1]
-    """
-    possible = int(second.max(initial=0)) + 2
-    return pd.factorize(first.astype(np.int64) * possible + second + 1)[0]
-
-
 def epoch_seconds(times: pd.Series | pd.api.extensions.ExtensionArray) -> np.ndarray:
     """Times as seconds since 1970, and NaN where they are missing."""
     index = pd.DatetimeIndex(times)

@@ -16,10 +16,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .arrays import crossed, nth_largest
+from .arrays import nth_largest
+from .grouping import crossed
 from .regression import Factor, fit_effects
 from .sample import Sample
-from .shrinkage import shrink
+from .shrinkage import shrunk_means
 
 #: Only the latest rows are looked at, which bounds the time. Older open runs have mostly hung.
 LATEST_ROWS = 10_000
@@ -80,7 +81,9 @@ def fit_bursts(sample: Sample, values: np.ndarray, labels: Sequence[np.ndarray])
         return NO_BURSTS
     value = values[rows]
     count = sample.count[rows]
-    usual = _usual_values(sample, rows, value)
+
+    # The chances already go by these groups, so what sets a group apart is no burst.
+    usual, _ = shrunk_means(value, count, count, [codes[rows] for codes in sample.groupings])
 
     runs_since = _runs_since(sample.start[rows], count)
     candidates = [runs_since // size for size in BLOCK_SIZES]
@@ -118,22 +121,6 @@ def _runs_since(start: np.ndarray, count: np.ndarray) -> np.ndarray:
     _, moment = np.unique(start, return_inverse=True)
     runs_so_far = np.cumsum(np.bincount(moment, count))
     return (runs_so_far[-1] - runs_so_far[moment]).astype(int)
-
-
-def _usual_values(sample: Sample, rows: np.ndarray, value: np.ndarray) -> np.ndarray:
-    """For each row, the mean value of its group, shrunk to those of the wider groups around it.
-
-    The chances already go by these groups, so what sets a group apart is no burst.
-    """
-    count = sample.count[rows]
-    usual = np.full(len(rows), np.average(value, weights=count))
-    group = np.zeros(len(rows), int)
-    for labels in sample.groupings:
-        group = crossed(group, labels[rows])
-        runs = np.bincount(group, count)
-        own = np.bincount(group, value * count) / runs
-        usual = shrink(own[group], usual, runs[group])
-    return usual
 
 
 def _likeness(

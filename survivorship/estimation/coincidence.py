@@ -12,7 +12,8 @@ import numpy as np
 
 from .arrays import divide_or_zero
 from .cohort import Cohort
-from .evidence import blocks_in_order, burst_length, evenly, weight_in_runs
+from .dependence import BATCHES, variance_of_total
+from .evidence import blocks_in_order, burst_length, evenly, mantel_haenszel_weight
 
 #: Runs are neighbours in blocks of this many starts. Few such blocks straddle an outage's edge.
 NEIGHBOURS = 6
@@ -20,8 +21,6 @@ NEIGHBOURS = 6
 CONVINCING = 3.0
 #: The standard errors by which two measures of a loss differ before they are taken to disagree.
 DISAGREEING = 2.0
-#: A label's own runs are cut into this many batches, to see whether its losses are spread out.
-BATCHES = 10
 #: A placebo is tried at up to this many places in the history.
 PLACES = 2048
 #: An export whose runs all started in this many bursts is a set of launches, as a benchmark is.
@@ -36,7 +35,7 @@ class History:
         #: Rows with no time are taken to have started together, after all the others.
         self.time = np.where(is_timed, time, np.inf)
         self.count = cohort.sample.count
-        self.weight = weight_in_runs(cohort.sample)
+        self.weight = cohort.sample.weight_in_runs
         blocks = min(int(self.count.sum() / NEIGHBOURS), len(time))
         self.block = blocks_in_order(self.time, self.count, blocks)
         self.place = self.block * min(PLACES, self.block.max() + 1) // (self.block.max() + 1)
@@ -94,7 +93,7 @@ class Check:
         own_weight, own_total, _ = own
         other_weight, other_total, _ = self.neighbours[:, blocks]
         weight, total, squares = own + self.neighbours[:, blocks]
-        information = own_weight * other_weight / weight
+        information = mantel_haenszel_weight(own_weight, other_weight)
         if not information.any():
             return 0.0, np.inf
 
@@ -114,7 +113,7 @@ class Check:
         centred = self.residual[rows] - np.average(self.residual[rows], weights=weight)
         batch = blocks_in_order(self.history.time[rows], self.history.count[rows], BATCHES)
         sums = np.bincount(batch, weight * centred) / weight.sum()
-        return float(np.sqrt((sums**2).sum() * len(sums) / max(len(sums) - 1, 1)))
+        return float(np.sqrt(variance_of_total(sums)))
 
     def _error_by_placebos(self, rows: np.ndarray) -> float:
         """The typical gap of a placebo: the rows' pattern in time, slid along the history."""

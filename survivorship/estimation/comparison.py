@@ -6,10 +6,10 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
-from .arrays import crossed
 from .cohort import Cohort
 from .contrast import Contrast, Contrasts
 from .equal_age import follow_up
+from .grouping import crossed
 
 #: A group with fewer runs than this is too small to be a baseline, or to hide the one before it.
 SMALLEST_BASELINE = 30

@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runs import OUTCOMES
-from .arrays import crossed
 from .cohort import UNVERIFIED, Cohort
 from .equal_age import LOSSES, AtAge, at_age
-from .grouping import rows_by_code
+from .evidence import mantel_haenszel_weight
+from .grouping import crossed, rows_by_code
 from .intervals import Interval, Share, critical_value, newcombe, wilson
 from .placebos import Placebos
 
@@ -212,7 +212,7 @@ def _additive_fit(cells: _Sums, factors: list[np.ndarray]) -> np.ndarray:
 
 
 def _in_a_common_mix(new: _Sums, old: _Sums) -> tuple[_Side, _Side]:
-    mix = 1 / (1 / new.weight + 1 / old.weight)
+    mix = mantel_haenszel_weight(new.weight, old.weight)
     mix /= mix.sum()
     return _Side(new, mix / new.weight), _Side(old, mix / old.weight)
 

@@ -65,15 +65,19 @@ def batch_means_variance(influence: np.ndarray, count: np.ndarray, block: np.nda
     return variance_between(centred[runs > 0]) + float(independent)
 
 
-def variance_between(sums: np.ndarray) -> float:
-    """G / (G - 1) · Σ sum², the variance of the total of G independent sums with mean zero.
+def variance_of_total(sums: np.ndarray) -> float:
+    """G / (G - 1) · Σ sum², the variance of the total of G independent sums with mean zero."""
+    groups = len(sums)
+    return float((sums * sums).sum()) * groups / max(groups - 1, 1)
 
-    It is scaled by (t / z)², so that a normal interval on it is Student's on G - 1 degrees of
-    freedom.
+
+def variance_between(sums: np.ndarray) -> float:
+    """`variance_of_total`, scaled by (t / z)² so that a normal interval on it is Student's.
+
+    With G sums, t has G - 1 degrees of freedom.
 
     >>> round(variance_between(np.array([1.0, -1.0] * 5)), 1)
     14.8
     """
-    groups = len(sums)
-    student = critical_value(degrees=groups - 1) / Z
-    return float((sums * sums).sum()) * groups / (groups - 1) * student**2
+    student = critical_value(degrees=len(sums) - 1) / Z
+    return variance_of_total(sums) * student**2

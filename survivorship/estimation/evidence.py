@@ -11,7 +11,6 @@ import numpy as np
 
 from .arrays import divide_or_zero
 from .dependence import blocks_of
-from .sample import Sample
 
 #: Keeps logarithms finite for shares of exactly 0 or 1.
 _EDGE = 1e-12
@@ -45,9 +44,13 @@ def _divergence(share: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q))
 
 
-def weight_in_runs(sample: Sample) -> np.ndarray:
-    """Each row's weight, scaled so that the weights add up to the number of runs recorded."""
-    return sample.weight * (sample.total_count / sample.total_weight)
+def mantel_haenszel_weight(size: np.ndarray, other_size: np.ndarray) -> np.ndarray:
+    """n₀·n₁ / (n₀ + n₁): the number of runs that a difference between two means is worth.
+
+    >>> mantel_haenszel_weight(np.array([10, 10, 0]), np.array([10, 90, 0])).tolist()
+    [5.0, 9.0, 0.0]
+    """
+    return divide_or_zero(size * other_size, size + other_size)
 
 
 def sampling_effect(residual: np.ndarray, weight: np.ndarray, count: np.ndarray) -> float:
@@ -74,7 +77,7 @@ def successive_variance(total: np.ndarray, weight: np.ndarray, width: int) -> fl
     mean = divide_or_zero(block_total, block_weight)
     earlier = block_weight[:-width]
     later = block_weight[width:]
-    squares = (mean[width:] - mean[:-width]) ** 2 * divide_or_zero(earlier * later, earlier + later)
+    squares = (mean[width:] - mean[:-width]) ** 2 * mantel_haenszel_weight(earlier, later)
     if not len(squares):
         return 0.0
     return float(squares.clip(max=np.quantile(squares, WINSORISED_AT, method="lower")).mean())

@@ -10,7 +10,7 @@ from .arrays import divide_or_zero
 from .bounds import Chances
 from .chances import chances_of_success
 from .cohort import Cohort
-from .intervals import critical_value
+from .intervals import Z
 from .shrinkage import PRIOR_RUNS
 from .variance import kish_size
 from .waiting import queue_of
@@ -53,7 +53,7 @@ class Outlook:
 
         # Luck goes around both bounds, to the nearest whole run.
         variance = self._variance(rows, chances, evidence)
-        error = critical_value() * np.sqrt(variance)
+        error = Z * np.sqrt(variance)
         low = np.floor(weight @ chances.least - error + 0.5)
         high = np.ceil(weight @ chances.most + error - 0.5)
 

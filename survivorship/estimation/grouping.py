@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -22,20 +22,8 @@ def rows_by_code(codes: np.ndarray) -> list[np.ndarray]:
     # NumPy sorts small integer types by radix, which is several times faster.
     compact = codes.astype(np.min_scalar_type(codes.max(initial=0)))
     order = np.argsort(compact, kind="stable")
-    return np.split(order, np.cumsum(np.bincount(codes))[:-1])
-
-
-def rows_by_label(
-    column: pd.Series | pd.api.extensions.ExtensionArray | np.ndarray,
-) -> dict[Hashable, np.ndarray]:
-    """The positions of each label, in order of first appearance.
-
-    >>> list(rows_by_label(pd.Series(["b", None, "a", "b"])))
-    ['b', '(none)', 'a']
-    """
-    codes, labels = pd.Series(column).factorize(use_na_sentinel=False)
-    names = [NO_LABEL if pd.isna(label) else label for label in labels.tolist()]
-    return dict(zip(names, rows_by_code(codes), strict=False))
+    edges = [0, *np.cumsum(np.bincount(codes)).tolist()]
+    return [order[first:stop] for first, stop in pairwise(edges)]
 
 
 def label_codes(column: pd.Series) -> np.ndarray:
@@ -53,19 +41,26 @@ def cluster_codes(ids: pd.Series | pd.api.extensions.ExtensionArray) -> np.ndarr
     return codes
 
 
-def combined_codes(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """A code for each combination of several codes from 0 up, and the first row that has each.
+def crossed(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    """A code from 0 up for each combination of some codes from -1 up, in order of first appearance.
 
-    >>> [part.tolist() for part in combined_codes([np.array([0, 0, 1, 0]), np.array([2, 1, 1, 2])])]
-    [[0, 1, 2, 0], [0, 1, 2]]
+    >>> crossed(np.array([0, 0, 1, 0]), np.array([-1, 0, 0, 0])).tolist()
+    [0, 1, 2, 1]
     """
-    combined = np.zeros(len(columns[0]), np.int64)
-    for codes in columns:
-        if combined.max() > _ROOM_FOR_A_COLUMN:
+    combined = first.astype(np.int64)
+    for codes in others:
+        if combined.max(initial=0) > _ROOM_FOR_A_COLUMN:
             combined = pd.factorize(combined)[0]
-        combined = combined * (int(codes.max()) + 1) + codes
-    combined = pd.factorize(combined)[0]
+        possible = int(codes.max(initial=0)) + 2
+        combined = combined * possible + codes
+    return pd.factorize(combined)[0]
 
-    # Codes are given out in order of first appearance, so the largest so far rises at each new one.
-    is_first = np.diff(np.maximum.accumulate(combined), prepend=-1) > 0
-    return combined, np.flatnonzero(is_first)
+
+def first_rows(codes: np.ndarray) -> np.ndarray:
+    """The first row that has each code, where codes are in order of first appearance.
+
+    >>> first_rows(np.array([0, 0, 1, 0, 2])).tolist()
+    [0, 2, 4]
+    """
+    # The largest code so far rises at each new one.
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))

@@ -17,7 +17,6 @@ mean uses one of them up, as a mean does in a sample variance.
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 
 from .dependence import FEWEST_FOR_BLOCKS, NO_BLOCK, blocks_of
 from .intervals import NO_VARIANCE, Z, critical_value
@@ -48,8 +47,8 @@ class Placebos:
             series = self._by_position(residual)[self._is_used] / np.sqrt(self._runs)
             self._power = np.abs(np.fft.fft(series)) ** 2 / len(series)
 
-        if sample.cluster is not None and sample.cluster_count is not None:
-            self._job = pd.factorize(sample.cluster)[0]
+        if sample.job is not None:
+            self._job = sample.job
             self._job_runs = np.bincount(self._job, sample.count)
             sums = np.bincount(self._job, residual)
             # The two sides' means use up two jobs, and with few left Student's t is needed.

@@ -101,12 +101,17 @@ class Sample:
         return self.event < CENSORED
 
     @cached_property
-    def cluster_count(self) -> int | None:
-        """The number of clusters, or None if there is only one or every run has its own."""
+    def job(self) -> np.ndarray | None:
+        """`cluster` numbered from 0, or None if there is only one job or every run has its own."""
         if self.cluster is None:
             return None
-        clusters = len(pd.unique(self.cluster))
-        return clusters if 1 < clusters < self.total_count else None
+        job, clusters = pd.factorize(self.cluster)
+        return job if 1 < len(clusters) < self.total_count else None
+
+    @property
+    def cluster_count(self) -> int | None:
+        """The number of codes in `job`, or None."""
+        return None if self.job is None else int(self.job.max()) + 1
 
     @cached_property
     def block(self) -> np.ndarray:

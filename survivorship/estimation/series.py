@@ -25,11 +25,11 @@ from .evidence import (
     blocks_in_order,
     burst_length,
     evenly,
+    mantel_haenszel_weight,
     sampling_effect,
     successive_variance,
-    weight_in_runs,
 )
-from .intervals import Share, critical_value, newcombe, wilson
+from .intervals import Share, newcombe, wilson
 from .life_table import ABORTED, SUCCEEDED
 
 #: A change is dated to one of this many steps in start order.
@@ -129,7 +129,7 @@ def series_of(cohort: Cohort, time: np.ndarray, hold_mix: bool) -> list[Series]:
     stratum = strata_of(cohort) if hold_mix else np.zeros(len(sample), np.int64)
     strata = stratum.max() + 1
     cell, cells = pd.factorize(step * strata + stratum)
-    weight = weight_in_runs(sample)
+    weight = sample.weight_in_runs
 
     def summed(chance: np.ndarray) -> np.ndarray:
         """Each cell's successes, if the open rows have these chances."""
@@ -182,13 +182,13 @@ def _effect_of_jobs_and_sampling(cohort: Cohort, time: np.ndarray, member: np.nd
     """The design effect of sampling, and of the runs of a job ending alike, among some members."""
     sample = cohort.sample
     value = cohort.values()
-    weight = weight_in_runs(sample)
+    weight = sample.weight_in_runs
     residual = value - member * (weight * value).sum() / (weight * member).sum()
     effect = sampling_effect(residual, weight, sample.count)
-    if sample.cluster is None or sample.cluster_count is None or not residual.any():
+    job = sample.job
+    if job is None or not residual.any():
         return effect
 
-    job = pd.factorize(sample.cluster)[0]
     in_order = np.argsort(np.bincount(job, time) / np.bincount(job), kind="stable")
     total = np.bincount(job, weight * residual)[in_order]
     size = np.bincount(job, weight * member)[in_order]
@@ -220,10 +220,10 @@ class Shift(NamedTuple):
 
 
 def shift_between(series: Series, effect: float, earlier: Stretch, later: Stretch) -> Shift:
-    """Two stretches at one mix of workflows, by Mantel and Haenszel's weights n₀·n₁ / (n₀ + n₁)."""
+    """Two stretches at one mix of workflows, by Mantel and Haenszel's weights."""
     earlier_weight = series.by_stratum(series.weight, earlier)
     later_weight = series.by_stratum(series.weight, later)
-    mix = divide_or_zero(earlier_weight * later_weight, earlier_weight + later_weight)
+    mix = mantel_haenszel_weight(earlier_weight, later_weight)
     if not mix.any():
         return Shift(np.nan, np.nan, -1.0, 1.0)
     mix /= mix.sum()
@@ -235,8 +235,8 @@ def shift_between(series: Series, effect: float, earlier: Stretch, later: Stretc
             )
 
         size = 1 / (divide_or_zero(mix * mix, weight).sum() * effect)
-        low = wilson(rate(series.least), size, critical_value()).low
-        high = wilson(rate(series.most), size, critical_value()).high
+        low = wilson(rate(series.least), size).low
+        high = wilson(rate(series.most), size).high
         return Share(rate(series.successes), low, high)
 
     before = share(earlier, earlier_weight)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from .arrays import divide_or_zero
+from .grouping import crossed
 from .sample import LARGE_GROUP, NOT_STARTED, Group, Sample
 
 #: The pool counts for as much as this many of a group's own runs.
@@ -23,6 +25,24 @@ def shrink(own: np.ndarray, pool: np.ndarray | float, evidence: np.ndarray) -> n
     """
     pull = PRIOR_RUNS / (evidence + PRIOR_RUNS)
     return pull * pool + (1 - pull) * own
+
+
+def shrunk_means(
+    value: np.ndarray, weight: np.ndarray, count: np.ndarray, groupings: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the weighted mean of its finest group, and the `count` that it rests on.
+
+    Each of `groupings` divides the groups so far, and a group's mean is shrunk to its parent's.
+    """
+    group = np.zeros(len(value), np.int64)
+    mean = np.full(len(value), np.average(value, weights=weight))
+    evidence = np.full(len(value), count.sum())
+    for labels in groupings:
+        group = crossed(group, labels)
+        own = divide_or_zero(np.bincount(group, weight * value), np.bincount(group, weight))
+        evidence = np.bincount(group, count)[group]
+        mean = shrink(own[group], mean, evidence)
+    return mean, evidence
 
 
 class NestedGroup(NamedTuple):

@@ -16,12 +16,11 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from .arrays import divide_or_zero, sum_from_here_on
 from .cohort import Cohort
-from .evidence import sampling_effect, signed_root, weight_in_runs
-from .grouping import combined_codes
+from .evidence import sampling_effect, signed_root
+from .grouping import crossed, first_rows
 from .intervals import ALPHA
 from .regression import Factor, fit_effects, tilt
 
@@ -57,12 +56,13 @@ class Search:
 
     def __init__(self, cohort: Cohort, columns: Mapping[str, np.ndarray]) -> None:
         sample = cohort.sample
-        weight = weight_in_runs(sample)
+        weight = sample.weight_in_runs
         value = cohort.values()
         hope = np.zeros(len(sample))
         hope[cohort.open_rows] = cohort.chances.most - cohort.chances.guess
 
-        self.cell, first_row = combined_codes(list(columns.values()))
+        self.cell = crossed(*columns.values())
+        first_row = first_rows(self.cell)
         self.weight = np.bincount(self.cell, weight)
         self.successes = np.bincount(self.cell, weight * value)
         self.rate = float(self.successes.sum() / self.weight.sum())
@@ -201,7 +201,8 @@ class Search:
         by_cell = [level[self.columns[name].codes] for name, level in levels.items()]
 
         # The fit needs only a row of successes and a row of losses for each combination.
-        combination, first_cell = combined_codes(by_cell)
+        combination = crossed(*by_cell)
+        first_cell = first_rows(combination)
         successes = np.bincount(combination, self.successes)
         losses = np.bincount(combination, self.weight) - successes
         value = np.repeat([1.0, 0.0], len(first_cell))
@@ -232,20 +233,20 @@ def _subdivides(fine: np.ndarray, coarse: np.ndarray) -> bool:
 def _correlation_in_jobs(cohort: Cohort, residual: np.ndarray) -> float:
     """The intraclass correlation: the mean product of two residuals of one job, over r²."""
     sample = cohort.sample
-    if sample.cluster is None or sample.cluster_count is None:
+    if sample.job is None:
         return 0.0
     squares = (sample.count * residual**2).sum()
-    products = (np.bincount(sample.cluster, sample.count * residual) ** 2).sum() - squares
-    pairs = (np.bincount(sample.cluster, sample.count) ** 2).sum() - sample.total_count
+    products = (np.bincount(sample.job, sample.count * residual) ** 2).sum() - squares
+    pairs = (np.bincount(sample.job, sample.count) ** 2).sum() - sample.total_count
     return float(np.clip(products / pairs / (squares / sample.total_count), 0, 1))
 
 
 def _effect_of_jobs(cohort: Cohort, codes: np.ndarray, correlation: float) -> np.ndarray:
     """Each label's design effect, 1 + correlation · the others of it in a run's job."""
     sample = cohort.sample
-    if sample.cluster is None or not correlation:
+    if sample.job is None or not correlation:
         return np.ones(codes.max() + 1)
-    pair = pd.factorize(sample.cluster * (int(codes.max()) + 1) + codes)[0]
+    pair = crossed(sample.job, codes)
     fellows = np.bincount(pair, sample.count)[pair] - 1
     runs = np.bincount(codes, sample.count)
     return 1 + correlation * divide_or_zero(np.bincount(codes, sample.count * fellows), runs)

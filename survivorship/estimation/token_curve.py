@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .intervals import critical_value
+from .intervals import Z, critical_value
 
 #: The design effect is computed where the curve passes these levels, and interpolated between.
 _LEVELS = 1 / (1 + np.exp(np.linspace(-3, 9, 25)))
@@ -79,7 +79,7 @@ def kaplan_meier(sample: TokenSample) -> TokenCurve:
     per_survivor = np.divide(1, going_on, out=np.zeros(len(tokens)), where=going_on > 0)
     variance = np.cumsum(finishing / at_risk * per_survivor)
     design_effect = np.ones(len(tokens))
-    z = critical_value()
+    z = Z
     clusters = sample.clusters()
     places = _places(survival)
     if 1 < clusters < len(sample.tokens) and len(places):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 
 from .dependence import batch_means_variance, variance_between
 from .intervals import Share, effective_size, wilson
@@ -19,8 +18,8 @@ def variance_of(influence: np.ndarray, sample: Sample) -> float:
     independent = float((influence * influence / sample.count).sum())
     in_time = batch_means_variance(influence, sample.count, sample.block)
     in_jobs = 0.0
-    if sample.cluster is not None and sample.cluster_count is not None:
-        in_jobs = variance_between(np.bincount(pd.factorize(sample.cluster)[0], influence))
+    if sample.job is not None:
+        in_jobs = variance_between(np.bincount(sample.job, influence))
     return max(independent, in_time, in_jobs)
 
 
@@ -105,7 +104,7 @@ def _size_without_variation(sample: Sample, share: float) -> float:
     if sample.heaviest_weight and share < 0.5:
         # Successes, had there been any, might have been kept as rarely as the heaviest row.
         size = min(size, sample.total_weight / sample.heaviest_weight)
-    if sample.cluster_count and size:
+    if sample.job is not None and size:
         # Take the runs of one cluster to end alike.
-        size = min(size, kish_size(np.bincount(pd.factorize(sample.cluster)[0], sample.mass)))
+        size = min(size, kish_size(np.bincount(sample.job, sample.mass)))
     return size

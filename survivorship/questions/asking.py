@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cache
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError, quoted
 from ..estimation.cohort import Cohort
-from ..estimation.grouping import NO_LABEL, combined_codes, rows_by_code
+from ..estimation.grouping import NO_LABEL, crossed, first_rows, rows_by_code
 from ..estimation.judging import judge
 from ..progress import progress
 from ..result import Grouped, Labels, Limit, R
@@ -57,7 +56,15 @@ def cohort_of(runs: Runs) -> Cohort:
 
 
 def groups_of(cohort: Cohort, by: By, rows: np.ndarray | None = None) -> dict[Hashable, Cohort]:
-    """A cohort for each label of the columns that a user named, in order of first start.
+    """A cohort for each of `rows_of_groups`."""
+    groups = rows_of_groups(cohort, by, rows)
+    return {label: cohort.take(members) for label, members in groups.items()}
+
+
+def rows_of_groups(
+    cohort: Cohort, by: By, rows: np.ndarray | None = None
+) -> dict[Hashable, np.ndarray]:
+    """The positions of each label of the columns that a user named, in order of first start.
 
     With `rows`, each row takes the labels of the row at that position.
     """
@@ -67,7 +74,7 @@ def groups_of(cohort: Cohort, by: By, rows: np.ndarray | None = None) -> dict[Ha
     def first_start(label: Hashable) -> float:
         return float(np.fmin.reduce(cohort.sample.start[members[label]], initial=np.inf))
 
-    return {label: cohort.take(members[label]) for label in sorted(members, key=first_start)}
+    return {label: members[label] for label in sorted(members, key=first_start)}
 
 
 def rows_by_labels(columns: Mapping[str, ArrayLike]) -> dict[Hashable, np.ndarray]:
@@ -77,8 +84,9 @@ def rows_by_labels(columns: Mapping[str, ArrayLike]) -> dict[Hashable, np.ndarra
     {('mac', 600.0): array([0, 1]), ('(none)', 60.0): array([2])}
     """
     coded = [coded_labels(name, column) for name, column in columns.items()]
-    combination, first_rows = combined_codes([codes for codes, _ in coded])
-    parts = [[labels[code] for code in codes[first_rows]] for codes, labels in coded]
+    combination = crossed(*(codes for codes, _ in coded))
+    first = first_rows(combination)
+    parts = [[labels[code] for code in codes[first]] for codes, labels in coded]
     names = parts[0] if len(parts) == 1 else map(Labels, zip(*parts, strict=True))
     return dict(zip(names, rows_by_code(combination), strict=True))
 
@@ -117,16 +125,6 @@ def checked_columns(by: By, table: pd.DataFrame, things: str, argument: str = "b
                 f"To keep another, read with columns={{{quoted(name)}: {quoted(name)}}}."
             )
     return list(dict.fromkeys(map(str, names)))
-
-
-def table_of(rows: list[dict[str, Any]], columns: tuple[str, ...]) -> pd.DataFrame:
-    """A table of findings. Most groups have none, and an empty one is quicker to copy."""
-    return pd.DataFrame(rows, columns=columns) if rows else _empty_table(columns).copy()
-
-
-@cache
-def _empty_table(columns: tuple[str, ...]) -> pd.DataFrame:
-    return pd.DataFrame(columns=columns)
 
 
 def footer_of(cohort: Cohort, *own_notes: str) -> Footer:

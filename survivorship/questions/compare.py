@@ -20,7 +20,7 @@ from ..estimation.sample import Sample
 from ..progress import progress
 from ..result import INTERNAL, Labels, Result
 from ..runs import Runs
-from .asking import By, checked_columns, cohort_of, footer_of, name_of, rows_by_labels
+from .asking import By, cohort_of, footer_of, name_of, rows_of_groups
 
 MARGIN = 0.05
 #: A report may be run every hour, so its checks are strict. Each hour brings a fresh set of recent
@@ -225,13 +225,10 @@ def newest_version(whole: Cohort) -> Comparison | None:
 
 def _groups(whole: Cohort, by: By) -> dict[Hashable, np.ndarray]:
     """Each label's rows, in order of first start. Unlabelled rows are a group only beside one."""
-    names = checked_columns(by, whole.runs.table, "runs")
-    members = rows_by_labels({name: whole.column(name) for name in names})
+    members = rows_of_groups(whole, by)
     if len(members) > 2:
         members.pop(NO_LABEL, None)
-    start = whole.sample.start
-    first = {label: np.fmin.reduce(start[rows], initial=np.inf) for label, rows in members.items()}
-    return {label: members[label] for label in sorted(members, key=first.__getitem__)}
+    return members
 
 
 def _label_named(baseline: Hashable, groups: Groups, by: By) -> Hashable:

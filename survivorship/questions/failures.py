@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..estimation.cohort import Cohort
 from ..estimation.counting import failed_verification
-from ..estimation.grouping import NO_LABEL, rows_by_label
+from ..estimation.grouping import NO_LABEL
 from ..estimation.intervals import Interval
 from ..estimation.jobs import jobs_of
 from ..estimation.losses import (
@@ -25,7 +25,7 @@ from ..estimation.losses import (
 from ..estimation.variance import weighted_share
 from ..result import Grouped, Result
 from ..runs import OPEN, OUTCOMES, Runs
-from .asking import By, answer, footer_of
+from .asking import By, answer, footer_of, rows_by_labels
 from .tables import table_of
 
 EXAMPLES = 3
@@ -149,7 +149,7 @@ def _error_classes(cohort: Cohort, rows: np.ndarray) -> np.ndarray:
     """The error class of some ended rows, or else what their status or their outcome says."""
     names = np.array([name.replace("_", " ") for name in OUTCOMES], object)
     causes = names[cohort.outcome[rows]]
-    for word, members in rows_by_label(cohort.column("status", rows)).items():
+    for word, members in rows_by_labels({"status": cohort.column("status", rows)}).items():
         if word != NO_LABEL and not _PLAIN_STATUS.fullmatch(str(word)):
             causes[members] = f"status {word}" if str(word).lstrip("-").isdigit() else word
     causes[failed_verification(cohort)[rows]] = "postcondition mismatch"
@@ -171,7 +171,7 @@ def _by_cause(cohort: Cohort, losses: Losses, names: np.ndarray) -> pd.DataFrame
     """The table of losses, given the name of each ended row's cause."""
     causes = [
         _Cause(name, losses.ended[members], float(losses.ended_share[members].sum()))
-        for name, members in (rows_by_label(names) if len(names) else {}).items()
+        for name, members in rows_by_labels({"cause": names}).items()
     ]
     if len(losses.stuck):
         causes.append(_Cause(STUCK, losses.stuck, losses.stuck_share))

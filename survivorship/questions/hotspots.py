@@ -14,8 +14,9 @@ from ..estimation.hotspots import find_hotspots
 from ..estimation.periods import calendar_times
 from ..result import Grouped, Result
 from ..runs import OPEN, OUTCOMES, Runs
-from .asking import By, answer, checked_columns, footer_of, table_of
+from .asking import By, answer, checked_columns, footer_of
 from .labels import Coded, coded_columns, label_columns
+from .tables import table_of
 
 #: How many runs of a finding are named.
 EXAMPLES = 3

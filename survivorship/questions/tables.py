@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 
-import numpy as np
 import pandas as pd
 
+Row = tuple[object, ...] | Mapping[str, object]
 
-def table_of(rows: Sequence[tuple[object, ...]], columns: list[str]) -> pd.DataFrame:
-    """A frame of some rows. With none, an array is ten times as quick as an empty list.
+
+def table_of(rows: Sequence[Row], columns: Sequence[str]) -> pd.DataFrame:
+    """A frame of some rows. Many have none, and an empty one is quicker to copy than to build.
 
     >>> table_of([], ["cause", "share"]).columns.tolist()
     ['cause', 'share']
     """
-    return pd.DataFrame(rows or np.empty((0, len(columns)), object), columns=columns)
+    return pd.DataFrame(rows, columns=columns) if rows else _empty_table(tuple(columns)).copy()
+
+
+@cache
+def _empty_table(columns: tuple[str, ...]) -> pd.DataFrame:
+    return pd.DataFrame(columns=columns)

@@ -21,7 +21,8 @@ from ..estimation.series import strata_of
 from ..progress import progress
 from ..result import Grouped, Result
 from ..runs import Runs
-from .asking import By, answer_each, cohort_of, footer_of, groups_of, table_of
+from .asking import By, answer_each, cohort_of, footer_of, groups_of
+from .tables import table_of
 
 #: More periods than this are a slip in the argument, and would take minutes.
 MAX_PERIODS = 2000
