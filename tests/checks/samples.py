@@ -26,12 +26,16 @@ RUNS = {
     "otlp/official-example-trace.json": (0, 0, 0, 0, 1),
     "otlp/openinference-agent-protojson.json": (1, 0, 0, 0, 0),
     "otlp/tempo-genai-agent.json": (1, 0, 0, 0, 0),
-    # The jobs that ended within five minutes. The 17 that began earlier are survivors.
     "slurm/sacct-finished-only.txt": (9, 2, 0, 1, 0),
-    "slurm/sacct-with-in-flight.txt": (49, 2, 3, 5, 63),
+    "slurm/sacct-with-in-flight.txt": (48, 1, 0, 1, 6),
     "temporal/describe-running.json": (0, 0, 0, 0, 1),
     "temporal/describe-timed-out.json": (0, 0, 1, 0, 0),
     "temporal/http-list-workflows.json": (2, 1, 1, 2, 1),
+}
+#: These have windows of 5 and 78 minutes. Here they are with the survivors from before.
+WITH_SURVIVORS = {
+    "slurm/sacct-finished-only.txt": (20, 4, 2, 3, 0),
+    "slurm/sacct-with-in-flight.txt": (49, 2, 3, 5, 63),
 }
 CALLS = {
     "anthropic/responses.jsonl": "answer answer tool_call answer refused",
@@ -52,8 +56,8 @@ if __name__ == "__main__":
         report = sv.report(sv.read_runs(folder / name))
         assert tuple(report.rate.counts.values()) == counts, name
         assert str(report) and report.to_html() and json.dumps(report.to_dict(), allow_nan=False)
-    every_job = sv.read_runs(folder / "slurm/sacct-finished-only.txt", since="2024-01-01")
-    assert tuple(every_job.counts.values()) == (20, 4, 2, 3, 0)
+    for name, counts in WITH_SURVIVORS.items():
+        assert tuple(sv.read_runs(folder / name, since="2024-01-01").counts.values()) == counts
     for name, kinds in CALLS.items():
         lines = (folder / name).read_text(encoding="utf-8").splitlines()
         assert [sv.diagnose_response(json.loads(line)).kind for line in lines] == kinds.split(), (
