@@ -13,7 +13,7 @@ venv/bin/pip wheel -q --no-deps -w wheel "$checkout"
 for source in wheel/*.whl "git+file://$checkout"; do
   venv/bin/pip install -q "$source"
   venv/bin/survivorship report --html report.html | grep -F "of runs succeed" >/dev/null
-  venv/bin/survivorship tokens | grep -F "A cap of" >/dev/null
+  venv/bin/survivorship tokens | grep -F "1,200 calls" >/dev/null
   venv/bin/survivorship notebooks course >/dev/null
   for file in report.html course/data/ledger.csv "$checkout"/notebooks/*.ipynb; do
     [ -s "${file/#"$checkout"\/notebooks/course}" ] || { echo "Missing: $file" >&2; exit 1; }
