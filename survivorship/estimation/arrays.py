@@ -31,7 +31,7 @@ def sum_from_here_on(values: np.ndarray) -> np.ndarray:
     >>> sum_from_here_on(np.array([1, 2, 3])).tolist()
     [6, 5, 3]
     """
-    return np.cumsum(values[::-1])[::-1]
+    return values[::-1].cumsum()[::-1]
 
 
 def largest(values: np.ndarray, where: np.ndarray | bool = True, default: float = np.nan) -> float:

@@ -49,20 +49,28 @@ def quantiles(values: np.ndarray, count: np.ndarray, shares: np.ndarray) -> np.n
     return values[order[np.searchsorted(runs_so_far, shares * runs_so_far[-1])]]
 
 
-def batch_means_variance(influence: np.ndarray, count: np.ndarray, block: np.ndarray) -> float:
-    """The variance of a sum of influences, going by their sums within blocks, or 0 with too few.
+class Batches:
+    """The rows of a sample in `BATCHES` blocks of consecutive starts."""
 
-    Rows with no start are taken to be independent.
-    """
-    from_zero = block - NO_BLOCK
-    runs = np.bincount(from_zero, count)[1:]
-    if runs.sum() < FEWEST_FOR_BLOCKS or np.count_nonzero(runs) < FEWEST_BATCHES:
-        return 0.0
-    sums = np.bincount(from_zero, influence)[1:]
-    centred = sums - sums.sum() * runs / runs.sum()
-    unknown = block == NO_BLOCK
-    independent = (influence[unknown] ** 2 / count[unknown]).sum()
-    return variance_between(centred[runs > 0]) + float(independent)
+    def __init__(self, start: np.ndarray, count: np.ndarray) -> None:
+        block = blocks_of(start, count, BATCHES)
+        self._from_zero = block - NO_BLOCK
+        self._runs = np.bincount(self._from_zero, count)[1:]
+        self._undated = np.flatnonzero(block == NO_BLOCK)
+        self._undated_count = count[self._undated]
+
+    def variance(self, influence: np.ndarray) -> float:
+        """The variance of a sum of influences, by their sums within blocks, or 0 with too few.
+
+        Rows with no start are taken to be independent.
+        """
+        runs = self._runs
+        if runs.sum() < FEWEST_FOR_BLOCKS or np.count_nonzero(runs) < FEWEST_BATCHES:
+            return 0.0
+        sums = np.bincount(self._from_zero, influence)[1:]
+        centred = sums - sums.sum() * runs / runs.sum()
+        independent = (influence[self._undated] ** 2 / self._undated_count).sum()
+        return variance_between(centred[runs > 0]) + float(independent)
 
 
 def variance_of_total(sums: np.ndarray) -> float:

@@ -43,7 +43,7 @@ class Distribution:
 
     def time_to_reach(self, level: float) -> float:
         """The first duration by which `level` has ended. NaN if that is in the tail."""
-        slot = np.searchsorted(self.cumulative, level * (1 - _ROUNDING))
+        slot = self.cumulative.searchsorted(level * (1 - _ROUNDING))
         return float(self.time[slot]) if slot < len(self.time) else np.nan
 
     def quantile(self, q: float) -> float:
@@ -52,7 +52,7 @@ class Distribution:
 
     def done_by(self, seconds: float) -> float:
         """How much has ended within `seconds`, apart from the tail."""
-        slots = np.searchsorted(self.time, seconds, side="right")
+        slots = self.time.searchsorted(seconds, side="right")
         return float(self.cumulative[slots - 1]) if slots else 0.0
 
 

@@ -117,7 +117,7 @@ class LifeTable:
 
     def slots_passed(self, ages: np.ndarray | float) -> np.ndarray:
         """How many slots lie at or before each of `ages`."""
-        return np.asarray(np.searchsorted(self.time, ages, side="right"))
+        return np.asarray(self.time.searchsorted(ages, side="right"))
 
     def sum_by_slot(self, values: np.ndarray) -> np.ndarray:
         """Sum a value of each row within slots, leaving out untimed rows."""

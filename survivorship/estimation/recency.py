@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from .cohort import Cohort
 from .dependence import quantiles
@@ -82,9 +81,14 @@ def _is_latest(start: np.ndarray, count: np.ndarray, runs: int) -> np.ndarray:
     return start >= first
 
 
-def first_starts(cohort: Cohort, start: np.ndarray) -> pd.Series:
-    """When each version's first run started, in order. `start` has an entry for each row."""
+def first_starts(cohort: Cohort, start: np.ndarray) -> list[tuple[Hashable, float]]:
+    """Each version and its first start, in order. `start` has an entry for each row."""
     if not cohort.has("version"):
-        return pd.Series(dtype=float)
-    first = pd.Series(start).groupby(cohort.column("version"), observed=True).min()
-    return first.dropna().sort_values(kind="stable")
+        return []
+    version = cohort.column("version")
+    is_known = (version.codes >= 0) & ~np.isnan(start)
+    first = np.full(len(version.categories), np.inf)
+    np.minimum.at(first, version.codes[is_known], start[is_known])
+    seen = np.flatnonzero(first < np.inf)
+    in_order = seen[np.argsort(first[seen], kind="stable")]
+    return list(zip(version.categories[in_order].tolist(), first[in_order].tolist(), strict=True))

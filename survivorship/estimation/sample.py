@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .arrays import constant, largest, sum_from_here_on
-from .dependence import BATCHES, blocks_of
+from .dependence import Batches
 from .grouping import rows_by_code
 from .life_table import CENSORED, TIMED_OUT, LifeTable
 from .tail import WELL_SEEN, Tail, read_tail, where_the_tail_begins
@@ -93,7 +93,8 @@ class Sample:
     @cached_property
     def ages(self) -> np.ndarray:
         """The age of each censored row, or `NOT_STARTED`."""
-        return np.nan_to_num(self.duration[self.censored], nan=NOT_STARTED)
+        age = self.duration[self.censored]
+        return np.where(np.isnan(age), NOT_STARTED, age)
 
     @property
     def has_verdict(self) -> np.ndarray:
@@ -114,9 +115,9 @@ class Sample:
         return None if self.job is None else int(self.job.max()) + 1
 
     @cached_property
-    def block(self) -> np.ndarray:
-        """Each row's block of consecutive starts, for batch means."""
-        return blocks_of(self.start, self.count, BATCHES)
+    def batches(self) -> Batches:
+        """The rows in blocks of consecutive starts, for batch means."""
+        return Batches(self.start, self.count)
 
     @cached_property
     def life_table(self) -> LifeTable:

@@ -99,12 +99,12 @@ def read_tail(
     While most runs are unresolved, they may all be slow, so at most they all succeed. If no success
     has had time to arrive, the data favour neither end, and the guess is half of them.
     """
-    unresolved = float(table.survival_at(age))
-    going_at_half = float(table.survival_at(age / 2))
-    ended_before = float(table.survival_at(age / 4)) - going_at_half
+    ages = np.array([age / 4, age / 2, age])
+    going_at_quarter, going_at_half, unresolved = table.survival_at(ages).tolist()
+    _, succeeded_at_half, succeeded = table.read(success_incidence, ages).tolist()
+    ended_before = going_at_quarter - going_at_half
     ended_last = going_at_half - unresolved
-    succeeded = float(table.read(success_incidence, age))
-    succeeded_last = succeeded - float(table.read(success_incidence, age / 2))
+    succeeded_last = succeeded - succeeded_at_half
 
     decay = SLOWEST_DECAY
     if ended_before > 0:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .dependence import batch_means_variance, variance_between
+from .dependence import variance_between
 from .intervals import Share, effective_size, wilson
 from .sample import Sample
 
@@ -16,7 +16,7 @@ def variance_of(influence: np.ndarray, sample: Sample) -> float:
     between blocks of consecutive starts, and that between jobs.
     """
     independent = float((influence * influence / sample.count).sum())
-    in_time = batch_means_variance(influence, sample.count, sample.block)
+    in_time = sample.batches.variance(influence)
     in_jobs = 0.0
     if sample.job is not None:
         in_jobs = variance_between(np.bincount(sample.job, influence))

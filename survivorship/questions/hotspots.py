@@ -147,6 +147,9 @@ def _rows(whole: Cohort, coded: dict[str, Coded], known: np.ndarray) -> list[dic
     cohort = whole if len(known) == len(whole.sample) else whole.take(known)
     time = calendar_times(cohort)
     found = find_hotspots(cohort, time, {name: coded[name].codes[known] for name in coded})
+    if not found:
+        return []
+
     sample = cohort.sample
     lost = sample.weight * (1 - cohort.values())
     usual_losses = np.bincount(cohort.outcome, lost, len(OUTCOMES)) / sample.total_weight

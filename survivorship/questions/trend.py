@@ -169,7 +169,7 @@ def trend_of(
     if target is not None and rows:
         periods["budget_used"] = (1 - periods["estimate"]) / allowed_loss
 
-    deploys = first_starts(cohort, time).iloc[1:]
+    deploys = first_starts(cohort, time)[1:]
     changes = find_changes(cohort, time, groups)
 
     notes = []
@@ -186,7 +186,7 @@ def trend_of(
         target=np.nan if target is None else target,
         budget_used=(1 - cohort.estimate.guess) / allowed_loss,
         too_early=cohort.too_early,
-        deploys={version: time_at(cohort, seconds) for version, seconds in deploys.items()},
+        deploys={version: time_at(cohort, seconds) for version, seconds in deploys},
         periods=periods,
         **footer_of(cohort, *notes),
     )
