@@ -7,7 +7,6 @@ from support.exports import FIXTURES, HISTORY, runs_of
 
 import survivorship as sv
 from survivorship.estimation.life_table import CENSORED, FAILED, SUCCEEDED, LifeTable
-from survivorship.estimation.life_table import LifeTable
 
 ORACLE = FIXTURES / "oracle"
 OUTCOMES = ["succeeded", "failed", "timed_out", "aborted", "open"]
