@@ -159,10 +159,11 @@ def racing(comparison: Comparison, title: str, ax: Axes | None) -> Axes:
     ax = style.axes(ax, title, _AGE, "Share of runs that have succeeded")
     curves = comparison.curves
     end = max(_end_of_rise(curve.index.to_numpy(), curve.to_numpy()) for curve in curves.values())
-    for group, colour in ((comparison.baseline, OTHER), (comparison.label, OURS)):
+    groups = [comparison.baseline, comparison.label]
+    for group, name, colour in zip(groups, style.literals(groups, 24), (OTHER, OURS), strict=True):
         steps = _steps(curves[group].index.to_numpy(), curves[group].to_numpy(), end)
         # Without the space, matplotlib would hide a label that starts with an underscore.
-        label = f" {style.literal(group, 20)} ({comparison.sizes[group]:,.0f} runs)"
+        label = f" {name} ({comparison.sizes[group]:,.0f} runs)"
         ax.step(*steps, where="post", color=colour, lw=2, label=label)
     _share_against_age(ax, end)
     style.legend(ax, columns=2)
