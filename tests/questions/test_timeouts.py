@@ -149,3 +149,10 @@ def test_advice_to_raise_loads_no_heavy_library():
         "assert not {'lifelines', 'scipy', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_weighted_share_beside_recorded_counts_says_so():
+    runs = sv.read_runs(sv.example("ledger"), keep_rates={"succeeded": 0.1})
+    assert "5 of 50 runs (1.3% once sampling is undone) timed out" in str(
+        sv.timeouts(runs).sentences()
+    )

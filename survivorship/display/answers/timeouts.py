@@ -191,7 +191,10 @@ def _timeouts(among: Advice | Timeouts) -> str:
     runs = text.counted(among.runs, "run")
     if not among.timed_out:
         return f"none of {runs} timed out"
-    return f"{among.timed_out:,} of {runs} ({text.percent(among.timed_out_share)}) timed out"
+    share = text.percent(among.timed_out_share)
+    if not np.isclose(among.timed_out_share, among.timed_out / among.runs):
+        share += " once sampling is undone"
+    return f"{among.timed_out:,} of {runs} ({share}) timed out"
 
 
 def _caveat(piece: Advice) -> str:
