@@ -96,8 +96,8 @@ class OpenRuns(Result):
         return Result.to_dict(replace(self, runs=self.runs.head(LISTED)))
 
 
-def open_runs_of(cohort: Cohort) -> OpenRuns:
-    """The open runs of a cohort."""
+def open_runs_of(cohort: Cohort, brief: bool = False) -> OpenRuns:
+    """The open runs of a cohort. `brief` leaves out `time_left`, which takes longest."""
     past_3x = past_the_age_gate(cohort)
     queue = queue_of(cohort)
     healthy_flagged = cohort.sample.count[past_3x & (cohort.outcome == SUCCEEDED)].sum()
@@ -108,12 +108,12 @@ def open_runs_of(cohort: Cohort) -> OpenRuns:
         longest_wait=largest(queue.waited),
         flagged_by_3x=cohort.count_open(past_3x[cohort.open_rows] & cohort.is_followed),
         healthy_flagged_by_3x=round(healthy_flagged),
-        runs=_worst_first(cohort, queue, past_3x),
+        runs=_worst_first(cohort, queue, past_3x, brief),
         **footer_of(cohort),
     )
 
 
-def _worst_first(cohort: Cohort, queue: Queue, past_3x: np.ndarray) -> pd.DataFrame:
+def _worst_first(cohort: Cohort, queue: Queue, past_3x: np.ndarray, brief: bool) -> pd.DataFrame:
     """The followed runs: the stuck, then those with the least chance, then the oldest, by id."""
     ids = np.array(cohort.ids(cohort.open_rows), object)
     age = np.asarray(cohort.column("duration", cohort.open_rows))
@@ -126,10 +126,11 @@ def _worst_first(cohort: Cohort, queue: Queue, past_3x: np.ndarray) -> pd.DataFr
         "age": age[order],
         "p_success": cohort.chances.guess[order],
         "stuck": cohort.stuck[order],
-        "time_left": time_left(cohort, queue)[order],
-        "past_3x": past_3x[rows],
-        "phase": cohort.column("phase", rows),
     }
+    if not brief:
+        columns["time_left"] = time_left(cohort, queue)[order]
+    columns["past_3x"] = past_3x[rows]
+    columns["phase"] = cohort.column("phase", rows)
     if (cohort.phase == QUEUED).any():
         columns["waited"] = queue.waited[order]
     if cohort.has("workflow"):

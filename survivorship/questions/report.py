@@ -224,7 +224,7 @@ def _about_groups(cohort: Cohort, by: By, brief: bool) -> dict[str, Result]:
 def _about_open_runs(cohort: Cohort, horizon: float, brief: bool) -> dict[str, Result]:
     answers: dict[str, Result] = {}
     if cohort.is_followed.any() and (_has_durations(cohort) or cohort.has("created_at")):
-        answers["open_runs"] = open_runs_of(cohort)
+        answers["open_runs"] = open_runs_of(cohort, brief)
         is_wanted = not brief or np.isfinite(horizon)
         if is_wanted and not np.isnan(cohort.estimate.guess):
             answers["forecast"] = forecast_of(cohort, outlook_of(cohort, horizon), horizon)
