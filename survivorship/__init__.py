@@ -9,7 +9,7 @@ import gc
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The public names are listed in __init__.pyi. Each loads on first use, so that
 # `survivorship --help` and a retry loop do not wait for pandas.
