@@ -14,7 +14,7 @@ from .cohort import Cohort
 from .judging import judge
 
 #: A rewound export holds at least this many runs.
-FEWEST_RUNS = 20
+FEWEST_TO_REWIND = 20
 #: The truth counts as observed while open runs are expected to add no more successes than this.
 TOLERABLE_SUCCESSES = 0.5
 
@@ -38,7 +38,7 @@ def rewound_exports(cohort: Cohort, moments: int, history: int) -> Iterator[Rewo
     in_order = created[order]
 
     known = _rows_with_known_fate(cohort, order)
-    first = max(FEWEST_RUNS, min(known // 4, history))
+    first = max(FEWEST_TO_REWIND, min(known // 4, history))
     if known < first:
         return
 

@@ -10,7 +10,7 @@ import pandas as pd
 from ..errors import InputError
 from ..estimation import counting
 from ..estimation.cohort import Cohort
-from ..estimation.rewinding import FEWEST_RUNS, Rewound, rewound_exports
+from ..estimation.rewinding import FEWEST_TO_REWIND, Rewound, rewound_exports
 from ..progress import progress
 from ..result import INTERNAL, Grouped, Result
 from ..runs import OPEN, Runs
@@ -61,9 +61,9 @@ def backtest(
     5
     """
     bad_moments = moments is not None and not _is_whole_from(moments, 1)
-    if bad_moments or not _is_whole_from(history, FEWEST_RUNS):
+    if bad_moments or not _is_whole_from(history, FEWEST_TO_REWIND):
         raise InputError(
-            f"moments must be a whole number from 1 up, and history from {FEWEST_RUNS} up."
+            f"moments must be a whole number from 1 up, and history from {FEWEST_TO_REWIND} up."
         )
     with progress("Back-testing"):
         whole = cohort_of(runs)

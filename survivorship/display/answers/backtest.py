@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...estimation.rewinding import FEWEST_RUNS
+from ...estimation.rewinding import FEWEST_TO_REWIND
 from ...questions.backtest import Backtest
 from .. import text
 from ..sentences import Words
@@ -31,8 +31,8 @@ class BacktestView(View[Backtest]):
         if found.best is None:
             return Words(
                 "Too little history",
-                f"There is too little history to back-test: that needs {FEWEST_RUNS} runs whose "
-                "outcomes are now known.",
+                f"There is too little history to back-test: that needs {FEWEST_TO_REWIND} runs "
+                "whose outcomes are now known.",
             )
         errors = found.methods.set_index("method")["error"].dropna()
         others = [

@@ -12,7 +12,7 @@ _MICROSECONDS = {"duckdb": "epoch_us", "pyspark": "unix_micros"}
 
 def in_plain_types(table: Table) -> Table:
     """A table that Arrow can hold. A struct's fields get dotted names, as in a Parquet file."""
-    columns = {}
+    columns: dict[str, Value] = {}
     for name in table.columns:
         columns |= _plain_columns(name, table[name])
     return table.select(**columns)
