@@ -101,8 +101,10 @@ class _Side(NamedTuple):
         one_run = float((self.scale**2 * sums.squares).sum()) / decided
         return (self.rate * (1 - self.rate) + one_run) / (max(variance, 0.0) + one_run**2)
 
-    def interval(self, size: float, z: float) -> Share:
-        correction = CONTINUITY_CORRECTION / size
+    def interval(self, size: float, design_effect: float, z: float) -> Share:
+        # The design effect widens the whole interval by its root, the correction included.
+        correction = CONTINUITY_CORRECTION / size * np.sqrt(design_effect)
+        size /= design_effect
         low = wilson(self.rate - correction, size, z).low - self.share(self.sums.may_lose)
         high = wilson(self.rate + correction, size, z).high + self.share(self.sums.may_gain)
         return Share(self.rate, max(low, 0.0), min(high, 1.0))
@@ -149,12 +151,13 @@ class Contrasts:
             return Contrast(runs)
 
         new, old = _in_a_common_mix(_Sums(*own[:, is_matched]), _Sums(*rest[:, is_matched]))
-        sizes = _effective_sizes(new, old)
+        new_size, old_size = _effective_sizes(new, old)
         z = critical_value(alpha)
 
         def interval(design_effect: float) -> Interval:
-            new_size, old_size = sizes / design_effect
-            return newcombe(new.interval(new_size, z), old.interval(old_size, z))
+            return newcombe(
+                new.interval(new_size, design_effect, z), old.interval(old_size, design_effect, z)
+            )
 
         low, high = interval(self._placebos.design_effect(self._rows_of[group]))
         verdict, doubt = _verdict(new, old, Interval(low, high), interval(1.0), margin)
@@ -217,7 +220,7 @@ def _in_a_common_mix(new: _Sums, old: _Sums) -> tuple[_Side, _Side]:
     return _Side(new, mix / new.weight), _Side(old, mix / old.weight)
 
 
-def _effective_sizes(new: _Side, old: _Side) -> np.ndarray:
+def _effective_sizes(new: _Side, old: _Side) -> tuple[float, float]:
     """Each side's effective size, around the stratum's mean and the common difference."""
     weight = new.sums.weight + old.sums.weight
     mean = (new.sums.succeeded + old.sums.succeeded) / weight
@@ -228,7 +231,7 @@ def _effective_sizes(new: _Side, old: _Side) -> np.ndarray:
     inflation = runs / (runs - 1) * (runs.sum() - 1) / runs.sum()
     new_size = new.effective_size(mean + difference * old.sums.weight / weight, inflation)
     old_size = old.effective_size(mean - difference * new.sums.weight / weight, inflation)
-    return np.array([new_size, old_size])
+    return new_size, old_size
 
 
 def _verdict(

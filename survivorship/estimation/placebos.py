@@ -19,6 +19,7 @@ from __future__ import annotations
 import numpy as np
 
 from .dependence import FEWEST_FOR_BLOCKS, NO_BLOCK, blocks_of
+from .evidence import evenly
 from .intervals import NO_VARIANCE, Z, critical_value
 from .sample import Sample
 
@@ -40,12 +41,10 @@ class Placebos:
         residual /= np.sqrt(variance)
 
         self._position = blocks_of(sample.start, sample.count, POSITIONS) - NO_BLOCK
-        self._runs = self._by_position(sample.count)
-        self._is_used = self._runs > 0
-        self._runs = self._runs[self._is_used]
+        self._runs = np.bincount(self._position, sample.count, POSITIONS + 1)[1:]
         if self._runs.sum() >= FEWEST_FOR_BLOCKS:
-            series = self._by_position(residual)[self._is_used] / np.sqrt(self._runs)
-            self._power = np.abs(np.fft.fft(series)) ** 2 / len(series)
+            sums = self._by_position(residual)
+            self._power = np.abs(np.fft.fft(sums)) ** 2 / self._runs.sum()
 
         if sample.job is not None:
             self._job = sample.job
@@ -65,16 +64,19 @@ class Placebos:
     def _by_position(
         self, values: np.ndarray, rows: np.ndarray | slice = slice(None)
     ) -> np.ndarray:
-        return np.bincount(self._position[rows], values[rows], POSITIONS + 1)[1:]
+        """Sums over positions that each hold as many runs, however the starts are tied."""
+        sums = np.bincount(self._position[rows], values[rows], POSITIONS + 1)[1:]
+        is_used = self._runs > 0
+        return evenly(sums[is_used], self._runs[is_used])
 
     def _in_time(self, rows: np.ndarray) -> float:
         """φ, or 1 where there is no history or the group has no place in it."""
         if self._power is None:
             return 1.0
-        runs = self._runs
-        own_runs = self._by_position(self._count, rows)[self._is_used]
-        share = own_runs.sum() / runs.sum()
-        indicator = (own_runs - share * runs) / np.sqrt(runs)
+        runs = self._runs.sum()
+        own_runs = self._by_position(self._count, rows)
+        share = own_runs.sum() / runs
+        indicator = (own_runs - own_runs.mean()) / np.sqrt(runs / len(own_runs))
         if indicator @ indicator < NO_VARIANCE:
             return 1.0
         spectrum = np.abs(np.fft.fft(indicator)) ** 2
@@ -84,7 +86,7 @@ class Placebos:
         between_positions = spectrum @ self._power * placebos / (placebos - 1)
 
         # Runs at one position cannot be slid past each other, so that part counts as independent.
-        part_between = indicator @ indicator / (runs.sum() * share * (1 - share))
+        part_between = indicator @ indicator / (runs * share * (1 - share))
         return float(1 + part_between * (between_positions - 1))
 
     def _in_jobs(self, rows: np.ndarray) -> float:
