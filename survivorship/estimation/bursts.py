@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .arrays import nth_largest
 from .grouping import crossed
+from .life_table import CENSORED
 from .regression import Factor, fit_effects
 from .sample import Sample
 from .shrinkage import shrunk_means
@@ -70,16 +70,18 @@ class Bursts(NamedTuple):
 NO_BURSTS = Bursts(np.empty(0, int), np.empty(0), [], [])
 
 
-def fit_bursts(sample: Sample, values: np.ndarray, labels: Sequence[np.ndarray]) -> Bursts:
+def fit_bursts(sample: Sample, chance: np.ndarray, labels: Sequence[np.ndarray]) -> Bursts:
     """Fit the effects of blocks of starts, and of each column of `labels`.
 
-    `values` has for each row 1 if it succeeded, its chance if it is open, and otherwise 0.
+    `chance` is each censored row's chance of success, going by its age.
     """
-    rows = _latest_rows(sample.start)
+    rows = _latest_rows(sample)
     # A sampler that keeps the open runs and drops successes would make a burst of its own.
     if not len(rows) or sample.heaviest_weight:
         return NO_BURSTS
-    value = values[rows]
+    value = sample.success[rows].astype(float)
+    is_censored = sample.event[rows] == CENSORED
+    value[is_censored] = chance[np.searchsorted(sample.censored, rows[is_censored])]
     count = sample.count[rows]
 
     # The chances already go by these groups, so what sets a group apart is no burst.
@@ -109,11 +111,9 @@ def fit_bursts(sample: Sample, values: np.ndarray, labels: Sequence[np.ndarray])
     return Bursts(rows, np.exp(log_odds), factors, correlations)
 
 
-def _latest_rows(start: np.ndarray) -> np.ndarray:
-    rows = np.flatnonzero(~np.isnan(start))
-    if len(rows) > LATEST_ROWS:
-        rows = rows[start[rows] >= nth_largest(start[rows], LATEST_ROWS)]
-    return rows
+def _latest_rows(sample: Sample) -> np.ndarray:
+    latest_starts = sample.timeline.in_order[-LATEST_ROWS:]
+    return np.flatnonzero(sample.start >= latest_starts.min(initial=np.inf))
 
 
 def _runs_since(start: np.ndarray, count: np.ndarray) -> np.ndarray:

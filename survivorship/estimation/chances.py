@@ -49,9 +49,9 @@ def _from_life_table(sample: Sample, until: np.ndarray) -> Chances:
     """(F(until) - F(age)) / S(age). Past the tail's age, F grows by our guess, none or the most."""
     tail = sample.tail
     table = sample.life_table
-    age = np.minimum(sample.ages, tail.age)
-    still_going = table.survival_at(age)
-    succeeded_by_now = table.read(sample.success_incidence, age)
+    slots = np.minimum(sample.slots_passed, table.slots_passed(tail.age))
+    still_going = table.read_after(table.survival, slots, before=1.0)
+    succeeded_by_now = table.read_after(sample.success_incidence, slots)
     succeeded_by_then = table.read(sample.success_incidence, np.minimum(until, tail.age))
     before_tail = succeeded_by_then - succeeded_by_now
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..runs import OPEN, OUTCOMES, PHASES, UNFOLLOWED, Runs
+from .arrays import sum_by_few_codes
 from .bounds import Chances, Estimate
 from .bursts import NO_BURSTS, Bursts
 from .durations import Durations, durations_of
@@ -26,11 +27,13 @@ WITHDRAWN = PHASES.index("withdrawn")
 UNSEEN = PHASES.index("unseen")
 #: An open run with a smaller chance than this is not expected to succeed.
 NO_CHANCE = 0.01
+#: For each phase, whether its runs are followed. The last entry is for the code -1, of no phase.
+_IS_FOLLOWED = np.array([name not in UNFOLLOWED for name in (*PHASES, None)])
 
 
 def is_followed(phase: np.ndarray) -> np.ndarray:
     """Which open runs a later export could still settle: all but the withdrawn and the unseen."""
-    return ~np.isin(phase, [PHASES.index(name) for name in UNFOLLOWED])
+    return _IS_FOLLOWED[phase]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +84,7 @@ class Cohort:
         """Whether most runs are unresolved, or the open ones decide the answer."""
         if not len(self.open_rows):
             return False
-        if len(self.sample.censored) and self.sample.mass.sum() < 0.5:
+        if len(self.sample.censored) and self.sample.share_resolved < 0.5:
             return True
         return open_runs_decide(self.estimate, self.interval)
 
@@ -93,7 +96,7 @@ class Cohort:
     @cached_property
     def weight_by_outcome(self) -> np.ndarray:
         """The total weight of each of `OUTCOMES`."""
-        return np.bincount(self.outcome, self.sample.weight, len(OUTCOMES))
+        return sum_by_few_codes(self.outcome, self.sample.weight, len(OUTCOMES))
 
     @property
     def sampling_rate(self) -> float:

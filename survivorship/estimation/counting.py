@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runs import OPEN
-from .arrays import largest, ratio
+from .arrays import largest, ratio, sum_where
 from .cohort import UNVERIFIED, Cohort
 from .life_table import ABORTED, FAILED, SUCCEEDED, TIMED_OUT
 
@@ -34,13 +34,16 @@ def started(cohort: Cohort) -> float:
 
 def age_gate(cohort: Cohort) -> float:
     """succeeded / (ended + open past three times the mean duration)."""
-    weight = _weight_if_ended_and_timed(cohort)
-    mean_duration = ratio(np.nansum(cohort.sample.duration * weight), weight.sum())
+    sample = cohort.sample
+    counted = _is_ended_and_timed(cohort)
+    seconds = np.where(counted, sample.duration, 0.0)
+    seconds *= sample.weight
+    mean_duration = ratio(seconds.sum(), sum_where(sample.weight, counted))
     if np.isnan(mean_duration):
         return np.nan
     followed = cohort.open_rows[cohort.is_followed]
     too_old = np.asarray(cohort.column("duration", followed)) > AGE_GATE * mean_duration
-    given_up = cohort.sample.weight[followed[too_old]].sum()
+    given_up = sample.weight[followed[too_old]].sum()
     by_outcome = cohort.weight_by_outcome
     return ratio(by_outcome[SUCCEEDED], by_outcome[:OPEN].sum() + given_up)
 
@@ -54,7 +57,7 @@ def settled_window(cohort: Cohort) -> float:
     in_window = sample.start <= cohort.runs.as_of.timestamp() - longest
     in_window[cohort.open_rows[~cohort.is_followed]] = False
     succeeded = in_window & (cohort.outcome == SUCCEEDED)
-    return ratio(sample.weight.sum(where=succeeded), sample.weight.sum(where=in_window))
+    return ratio(sum_where(sample.weight, succeeded), sum_where(sample.weight, in_window))
 
 
 def past_the_age_gate(cohort: Cohort) -> np.ndarray:
@@ -62,7 +65,7 @@ def past_the_age_gate(cohort: Cohort) -> np.ndarray:
 
     A workflow with no ended run goes by the mean of all.
     """
-    weight = _weight_if_ended_and_timed(cohort)
+    weight = cohort.sample.weight * _is_ended_and_timed(cohort)
     workflow = cohort.workflow_codes()
     seconds = np.bincount(workflow, np.nan_to_num(cohort.sample.duration) * weight)
     runs = np.bincount(workflow, weight)
@@ -71,9 +74,8 @@ def past_the_age_gate(cohort: Cohort) -> np.ndarray:
     return np.asarray(cohort.column("duration")) > AGE_GATE * mean_duration[workflow]
 
 
-def _weight_if_ended_and_timed(cohort: Cohort) -> np.ndarray:
-    sample = cohort.sample
-    return sample.weight * ((cohort.outcome != OPEN) & ~np.isnan(sample.duration))
+def _is_ended_and_timed(cohort: Cohort) -> np.ndarray:
+    return (cohort.outcome != OPEN) & ~np.isnan(cohort.sample.duration)
 
 
 def tax_by_cause(cohort: Cohort, estimate: float) -> dict[str, float]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .arrays import LONG, sum_by_few_codes, sum_of_squares, take
 from .intervals import Z, critical_value
 
 #: Few, long blocks are each longer than an outage, so that they are nearly independent.
@@ -21,43 +22,89 @@ FEWEST_BATCHES = 5
 NO_BLOCK = -1
 
 
-def blocks_of(start: np.ndarray, count: np.ndarray, blocks: int) -> np.ndarray:
-    """Each row's block of consecutive starts, with about as many runs in each.
+class Timeline:
+    """The starts of some runs in order, sorted once for every question about them.
 
-    Runs that started at the same moment share a block, so some blocks may be empty.
-
-    >>> blocks_of(np.array([3, 1, np.nan, 2, 4]), count=np.ones(5), blocks=2).tolist()
+    >>> timeline = Timeline(np.array([3, 1, np.nan, 2, 4]), count=np.ones(5))
+    >>> timeline.blocks(2).tolist()
     [1, 0, -1, 0, 1]
+    >>> timeline.latest(2).tolist()
+    [0, 4]
     """
-    unknown = np.isnan(start)
-    if unknown.all():
-        return np.full(len(start), NO_BLOCK)
-    last_starts = quantiles(start, count, np.arange(1, blocks) / blocks)
-    block = np.searchsorted(last_starts, start)
-    block[unknown] = NO_BLOCK
-    return block
+
+    def __init__(self, start: np.ndarray, count: np.ndarray) -> None:
+        self._start = start
+        #: The known starts in order, and the number of runs that have one.
+        self.in_order = _known_in_order(start)
+        self.runs = float(len(self.in_order))
+
+        # Where each row is one run, positions can do for counts, which is five times as fast.
+        self._runs_so_far = None
+        if self.runs and count.max() != 1:
+            order = np.argsort(start)[: len(self.in_order)]
+            self._runs_so_far = np.cumsum(count[order])
+            self.runs = float(self._runs_so_far[-1])
+
+    def quantiles(self, shares: np.ndarray) -> np.ndarray:
+        """The earliest starts by which each of some shares of the runs have started."""
+        runs = shares * self.runs
+        if self._runs_so_far is None:
+            return self.in_order[np.ceil(runs).astype(int) - 1]
+        return self.in_order[self._runs_so_far.searchsorted(runs)]
+
+    def blocks(self, blocks: int) -> np.ndarray:
+        """Each row's block of consecutive starts, with about as many runs in each.
+
+        Runs that started at the same moment share a block, so some blocks may be empty.
+        """
+        if not self.runs:
+            return np.full(len(self._start), NO_BLOCK)
+        last_starts = self.quantiles(np.arange(1, blocks) / blocks)
+        block = _edges_below(self._start, last_starts)
+        block[np.isnan(self._start)] = NO_BLOCK
+        return block
+
+    def latest(self, runs: int) -> np.ndarray:
+        """The rows that hold the latest `runs` runs, and any that started with them."""
+        first = -np.inf
+        if self.runs > runs:
+            (first,) = self.quantiles(np.array([1 - (runs - 0.5) / self.runs]))
+        return np.flatnonzero(self._start >= first)
 
 
-def quantiles(values: np.ndarray, count: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """The smallest values that each of some shares of the runs do not exceed, leaving out NaN."""
+def _known_in_order(values: np.ndarray) -> np.ndarray:
+    """The values that are not NaN, sorted."""
+    # Most exports are in order of start, and checking takes a twentieth of the time of sorting.
+    if len(values) > LONG and (values[:-1] <= values[1:]).all():
+        return values
     known = len(values) - np.count_nonzero(np.isnan(values))
-    if count.max() == 1:
-        # This is five times as fast as going by counts.
-        return np.sort(values)[np.ceil(shares * known).astype(int) - 1]
-    order = np.argsort(values)[:known]
-    runs_so_far = np.cumsum(count[order])
-    return values[order[np.searchsorted(runs_so_far, shares * runs_so_far[-1])]]
+    return np.sort(values)[:known]
+
+
+def _edges_below(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """How many of some sorted edges lie below each value.
+
+    >>> _edges_below(np.array([1.0, 2.0, 5.0]), edges=np.array([2.0, 4.0])).tolist()
+    [0, 0, 2]
+    """
+    if len(edges) >= BATCHES or len(values) <= LONG:
+        return edges.searchsorted(values)
+    # With few edges this is up to five times as fast, and takes an eighth of the memory.
+    below = np.zeros(len(values), np.int8)
+    for edge in edges:
+        below += values > edge
+    return below
 
 
 class Batches:
     """The rows of a sample in `BATCHES` blocks of consecutive starts."""
 
-    def __init__(self, start: np.ndarray, count: np.ndarray) -> None:
-        block = blocks_of(start, count, BATCHES)
+    def __init__(self, timeline: Timeline, count: np.ndarray) -> None:
+        block = timeline.blocks(BATCHES)
         self._from_zero = block - NO_BLOCK
-        self._runs = np.bincount(self._from_zero, count)[1:]
+        self._runs = sum_by_few_codes(self._from_zero, count, BATCHES + 1)[1:]
         self._undated = np.flatnonzero(block == NO_BLOCK)
-        self._undated_count = count[self._undated]
+        self._undated_count = take(count, self._undated)
 
     def variance(self, influence: np.ndarray) -> float:
         """The variance of a sum of influences, by their sums within blocks, or 0 with too few.
@@ -67,10 +114,10 @@ class Batches:
         runs = self._runs
         if runs.sum() < FEWEST_FOR_BLOCKS or np.count_nonzero(runs) < FEWEST_BATCHES:
             return 0.0
-        sums = np.bincount(self._from_zero, influence)[1:]
+        sums = sum_by_few_codes(self._from_zero, influence, BATCHES + 1)[1:]
         centred = sums - sums.sum() * runs / runs.sum()
-        independent = (influence[self._undated] ** 2 / self._undated_count).sum()
-        return variance_between(centred[runs > 0]) + float(independent)
+        independent = sum_of_squares(influence[self._undated], self._undated_count)
+        return variance_between(centred[runs > 0]) + independent
 
 
 def variance_of_total(sums: np.ndarray) -> float:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import divide_or_zero
+from .arrays import divide_or_zero, sum_of_squares
 from .intervals import NO_VARIANCE, Interval, Z, wilson
 from .life_table import SUCCEEDED
 from .sample import Sample
@@ -128,7 +128,7 @@ class Durations:
             score[sample.censored] = divide_or_zero(to_come, still_going)
 
         influence = score * sample.weight / sample.total_weight
-        independent = (influence * influence / sample.count).sum()
+        independent = sum_of_squares(influence, sample.count)
         return variance_of(influence, sample) / independent if independent > NO_VARIANCE else 1.0
 
 
@@ -180,7 +180,7 @@ def _in_the_tail(sample: Sample, event: int) -> tuple[float, float]:
 def _part_of_late_losses(sample: Sample, event: int) -> float:
     """Of the runs that did not succeed in the last doubling of age, the share that `event` took."""
     late = (sample.event != SUCCEEDED) & (sample.duration > sample.tail.age / 2)
-    mass = sample.life_table.mass[late]
+    mass = sample.life_table.mass()[late]
     return float(mass[sample.event[late] == event].sum() / (mass.sum() or 1))
 
 
@@ -224,7 +224,7 @@ def deadlines_of(successes: Durations, too_early: bool, size: float) -> Deadline
     cannot_judge_open_runs = len(sample.censored) and not sample.needs_life_table
     if (estimated.seen > 0 and not len(estimated.time)) or cannot_judge_open_runs:
         known_until = -np.inf
-    elif tail is not None and (too_early or sample.mass.sum() < 0.5):
+    elif tail is not None and (too_early or sample.share_resolved < 0.5):
         known_until = tail.age
     else:
         known_until = np.inf

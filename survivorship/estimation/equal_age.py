@@ -84,9 +84,10 @@ def _pass_weight_on(cell: Sample, rows: np.ndarray, found: AtAge) -> None:
     table = LifeTable(cell.duration, event, cell.weight, exact=False)
 
     succeeded = found.succeeded[rows] * ~passes_on
-    share = float((table.mass * succeeded).sum())
+    mass = table.mass()
+    share = float((mass * succeeded).sum())
     influence = table.influence(succeeded, share)
     found.succeeded[rows] = share + influence * cell.total_weight / cell.weight
     found.is_borrowed[rows] &= ~passes_on
     for part in found.lost:
-        part[rows] = (table.mass * part[rows]).sum()
+        part[rows] = (mass * part[rows]).sum()

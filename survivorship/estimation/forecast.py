@@ -86,7 +86,7 @@ def _evidence(whole: Cohort) -> np.ndarray:
     sample = whole.sample
     evidence = np.full(len(whole.open_rows), np.inf)
     if whole.is_censored.any():
-        evidence[whole.is_censored] = sample.ended_after(sample.ages)
+        evidence[whole.is_censored] = sample.ended_later
     worth_of_a_run = kish_size(sample.weight, sample.count) / sample.total_count
     return evidence * worth_of_a_run + PRIOR_RUNS
 

@@ -19,11 +19,28 @@ def rows_by_code(codes: np.ndarray) -> list[np.ndarray]:
     >>> [rows.tolist() for rows in rows_by_code(np.array([2, 0, 2]))]
     [[1], [], [0, 2]]
     """
-    # NumPy sorts small integer types by radix, which is several times faster.
-    compact = codes.astype(np.min_scalar_type(codes.max(initial=0)))
-    order = np.argsort(compact, kind="stable")
+    order = _stable_order(codes)
     edges = [0, *np.cumsum(np.bincount(codes)).tolist()]
     return [order[first:stop] for first, stop in pairwise(edges)]
+
+
+def in_order_of_code(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of some codes from -1 up, code by code, and the edges between the codes.
+
+    >>> [part.tolist() for part in in_order_of_code(np.array([7, -1, 7]))]
+    [[1, 0, 2], [0, 1, 3]]
+    """
+    order = _stable_order(codes)
+    in_order = codes[order]
+    is_edge = np.ones(len(codes) + 1, bool)
+    is_edge[1:-1] = in_order[1:] != in_order[:-1]
+    return order, np.flatnonzero(is_edge)
+
+
+def _stable_order(codes: np.ndarray) -> np.ndarray:
+    # NumPy sorts small integer types by radix, which is several times faster.
+    smallest_signed_type = np.min_scalar_type(-1 - int(codes.max(initial=0)))
+    return codes.astype(smallest_signed_type, copy=False).argsort(kind="stable")
 
 
 def label_codes(column: pd.Series) -> np.ndarray:

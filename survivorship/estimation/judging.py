@@ -19,7 +19,7 @@ import pandas as pd
 
 from ..runs import OPEN, PERIOD_START, Runs
 from . import widening
-from .arrays import constant, epoch_seconds, largest
+from .arrays import constant, epoch_seconds
 from .bounds import Chances
 from .bursts import NO_BURSTS, Bursts, fit_bursts
 from .chances import chances_of_success
@@ -62,9 +62,11 @@ def judge(runs: Runs) -> Cohort:
     is_claim = phase == UNVERIFIED
     overdue_at = OVERDUE * _timeouts(table)[open_rows]
     overdue = (age > overdue_at) & ~is_claim
-    sample = replace(sample, event=outcome.copy(), duration=sample.duration.copy())
+    sample = replace(sample, event=outcome.copy())
     sample.event[open_rows[overdue | (phase == STOPPING)]] = PAST_HOPE
-    sample.duration[open_rows[overdue]] = overdue_at[overdue]
+    if overdue.any():
+        sample = replace(sample, duration=sample.duration.copy())
+        sample.duration[open_rows[overdue]] = overdue_at[overdue]
 
     # A claim has ended, and is a success as far as it is likely to pass.
     if is_claim.any():
@@ -147,8 +149,6 @@ def _checked(table: pd.DataFrame) -> np.ndarray:
 
 def _bursts(sample: Sample, chances: Chances, table: pd.DataFrame) -> Bursts:
     """The effects of neighbours in time, of jobs, and of the columns of labels."""
-    values = sample.success.astype(float)
-    values[sample.censored] = chances.guess
     labels = [] if sample.cluster is None else [sample.cluster]
     for name, dtype in table.dtypes.items():
         if dtype != "category" or name in (*_ABOUT_THE_END, *GROUPINGS):
@@ -158,7 +158,7 @@ def _bursts(sample: Sample, chances: Chances, table: pd.DataFrame) -> Bursts:
         codes = label_codes(table[name])
         if name == "model" or np.ptp(codes[sample.censored]) > 0:
             labels.append(codes)
-    return fit_bursts(sample, values, labels)
+    return fit_bursts(sample, chances.guess, labels)
 
 
 def _adjusted(chances: Chances, sample: Sample, bursts: Bursts, extra_age: np.ndarray) -> Chances:
@@ -179,8 +179,8 @@ def _outlived_all(sample: Sample) -> np.ndarray:
     for rows, stratum in sample.strata:
         peers = stratum if stratum.has_verdict.any() else sample
         if len(stratum.censored) and not peers.tail.may_be_slow:
-            longest = largest(peers.duration, peers.has_verdict)
-            outlived[rows[stratum.censored]] = stratum.duration[stratum.censored] > longest
+            age = stratum.duration[stratum.censored]
+            outlived[rows[stratum.censored]] = age > peers.longest_ended
     for rows, group in sample.top_groups:
         if group.is_young_batch:
             outlived[rows] = False

@@ -11,7 +11,6 @@ where S(u-) is the share still going just before u.
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -90,14 +89,15 @@ class LifeTable:
         self._untimed = self._spread_untimed(event)
 
         self.events = self._ending(self.ended)
-        censored = self.sum_by_slot(weight * ~self.ended)
+        open_rows = np.flatnonzero(~self.ended)
+        censored = self.sum_by_slot(weight[open_rows], open_rows)
         self.at_risk = sum_from_here_on(self.events + censored)
 
         # Adding those who go on is exact, where subtracting the events would leave rounding error.
         self._survivors = censored
         self._survivors[:-1] += self.at_risk[1:]
         self.survival = np.cumprod(self._survivors / self.at_risk)
-        survival_before = np.append(1.0, self.survival)[:-1]
+        survival_before = np.concatenate(([1.0], self.survival))[:-1]
         self.mass_per_weight = survival_before / self.at_risk
 
     def incidence(self, indicator: np.ndarray) -> np.ndarray:
@@ -106,10 +106,11 @@ class LifeTable:
 
     def read(self, curve: np.ndarray, ages: np.ndarray | float, before: float = 0.0) -> np.ndarray:
         """A step curve's value at any ages. It is `before` until the first slot."""
-        if not len(curve):
-            return np.full(np.shape(ages), before)
-        slots_passed = self.slots_passed(ages)
-        return np.where(slots_passed > 0, curve[slots_passed - 1], before)
+        return self.read_after(curve, self.slots_passed(ages), before)
+
+    def read_after(self, curve: np.ndarray, slots: np.ndarray, before: float = 0.0) -> np.ndarray:
+        """A step curve's value once each of some numbers of slots has passed."""
+        return np.concatenate(([before], curve))[slots]
 
     def survival_at(self, ages: np.ndarray | float) -> np.ndarray:
         """S, the share of runs that outlast each of `ages`."""
@@ -119,22 +120,29 @@ class LifeTable:
         """How many slots lie at or before each of `ages`."""
         return np.asarray(self.time.searchsorted(ages, side="right"))
 
-    def sum_by_slot(self, values: np.ndarray) -> np.ndarray:
-        """Sum a value of each row within slots, leaving out untimed rows."""
-        sums = np.bincount(self.slot, values, len(self.time) + 1)
-        return sums[:-1]
+    def sum_by_slot(self, values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Sum a value of each row, or of each of `rows`, by slot, leaving out untimed rows."""
+        sums = np.bincount(self.slot[rows], values, len(self.time) + 1)
+        return sums[:-1].astype(float, copy=False)  # a sum of no values is a whole number
+
+    def sum_from_each_slot(
+        self, values: np.ndarray, rows: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """As `sum_by_slot`, for each slot with all later ones, and then a zero for none."""
+        return sum_from_here_on(np.concatenate((self.sum_by_slot(values, rows), [0.0])))
 
     def for_each_row(self, values: np.ndarray) -> np.ndarray:
         """Give each row the value of its slot, and an untimed row zero."""
-        return np.append(values, 0.0).take(self.slot)
+        return np.concatenate((values, [0.0])).take(self.slot)
 
-    @cached_property
     def mass(self) -> np.ndarray:
         """The share of all runs that each row carries: its own, and what censored rows left it."""
         per_weight = self.for_each_row(self.mass_per_weight)
         for untimed in self._untimed:
             per_weight[untimed.rows] = untimed.spread @ self.mass_per_weight
-        return per_weight * self.weight * self.ended
+        per_weight *= self.weight
+        per_weight *= self.ended
+        return per_weight
 
     def influence_terms(self, indicator: np.ndarray) -> InfluenceTerms:
         """The parts of the influence function of an outcome's incidence."""
@@ -186,6 +194,8 @@ class LifeTable:
 
     def _spread_untimed(self, event: np.ndarray) -> list[_Untimed]:
         untimed = self.ended & (self.slot == len(self.time))
+        if not untimed.any():
+            return []
         found = []
         for kind in np.unique(event[untimed]):
             timed_weight = self.sum_by_slot(self.weight * (event == kind))
@@ -212,7 +222,9 @@ def _rounded_slots(duration: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     dropped_bits = 40
     shortest, longest = 2.0**-20, 2.0**40  # about a microsecond, and more than any duration
     first = int(np.float64(shortest).view(np.int64)) >> dropped_bits
-    key = np.fmin(duration, longest).clip(min=shortest).view(np.int64)
+    clipped = np.fmin(duration, longest)
+    clipped.clip(shortest, longest, out=clipped)
+    key = clipped.view(np.int64)
     key += (1 << dropped_bits) - 1
     key >>= dropped_bits
     key -= first

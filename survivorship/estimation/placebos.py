@@ -18,7 +18,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .dependence import FEWEST_FOR_BLOCKS, NO_BLOCK, blocks_of
+from .dependence import FEWEST_FOR_BLOCKS, NO_BLOCK
 from .evidence import evenly
 from .intervals import NO_VARIANCE, Z, critical_value
 from .sample import Sample
@@ -40,7 +40,7 @@ class Placebos:
             return
         residual /= np.sqrt(variance)
 
-        self._position = blocks_of(sample.start, sample.count, POSITIONS) - NO_BLOCK
+        self._position = sample.timeline.blocks(POSITIONS) - NO_BLOCK
         self._runs = np.bincount(self._position, sample.count, POSITIONS + 1)[1:]
         if self._runs.sum() >= FEWEST_FOR_BLOCKS:
             sums = self._by_position(residual)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .cohort import Cohort
-from .dependence import quantiles
+from .dependence import Timeline
 from .sample import Sample
 
 #: The bounds on the number of starts that count as recent.
@@ -37,8 +37,7 @@ def order_in_time(sample: Sample, groups: Mapping[Hashable, np.ndarray]) -> Orde
     median = {}
     upper_quartile = {}
     for label, rows in groups.items():
-        start = np.fmin(sample.start[rows], np.inf)  # a run yet to start is the latest
-        found = quantiles(start, sample.count[rows], np.array([0.5, 0.75]))
+        found = _timeline_of(sample, rows).quantiles(np.array([0.5, 0.75]))
         median[label], upper_quartile[label] = found
     labels = sorted(groups, key=median.__getitem__)
     follows = [median[later] > upper_quartile[earlier] for earlier, later in pairwise(labels)]
@@ -49,14 +48,14 @@ def order_in_time(sample: Sample, groups: Mapping[Hashable, np.ndarray]) -> Orde
 
 def recent_sizes(sample: Sample) -> list[int]:
     """A tenth of the starts and, since that dilutes a fresh fault, a thirtieth if it differs."""
-    starts = sample.count.sum(where=~np.isnan(sample.start))
+    starts = sample.timeline.runs
     sizes = {int(np.clip(starts // part, FEWEST_RECENT, MOST_RECENT)) for part in (10, 30)}
     return sorted(sizes, reverse=True)
 
 
 def earlier_and_recent(sample: Sample, sizes: list[int]) -> list[dict[Hashable, np.ndarray]]:
     """For each size, the rows of that many latest starts and of those before, if there are both."""
-    rows = np.flatnonzero(_is_latest(sample.start, sample.count, RECENT_HISTORY))
+    rows = sample.timeline.latest(RECENT_HISTORY)
     splits: list[dict[Hashable, np.ndarray]] = []
     for size in sizes:
         recent = latest(sample, rows, size)
@@ -68,17 +67,12 @@ def earlier_and_recent(sample: Sample, sizes: list[int]) -> list[dict[Hashable, 
 
 def latest(sample: Sample, rows: np.ndarray, runs: int = PLENTY) -> np.ndarray:
     """Those of `rows` that hold the latest `runs` runs, and any that started with them."""
+    return rows[_timeline_of(sample, rows).latest(runs)]
+
+
+def _timeline_of(sample: Sample, rows: np.ndarray) -> Timeline:
     start = np.fmin(sample.start[rows], np.inf)  # a run yet to start is the latest
-    return rows[_is_latest(start, sample.count[rows], runs)]
-
-
-def _is_latest(start: np.ndarray, count: np.ndarray, runs: int) -> np.ndarray:
-    is_known = ~np.isnan(start)
-    known = count.sum(where=is_known)
-    if known <= runs:
-        return is_known
-    (first,) = quantiles(start, count, np.array([1 - (runs - 0.5) / known]))
-    return start >= first
+    return Timeline(start, sample.count[rows])
 
 
 def first_starts(cohort: Cohort, start: np.ndarray) -> list[tuple[Hashable, float]]:

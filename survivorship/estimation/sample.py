@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .arrays import constant, largest, sum_from_here_on
-from .dependence import Batches
-from .grouping import rows_by_code
+from .arrays import constant, largest, take
+from .dependence import Batches, Timeline
+from .grouping import in_order_of_code
 from .life_table import CENSORED, TIMED_OUT, LifeTable
 from .tail import WELL_SEEN, Tail, read_tail, where_the_tail_begins
 
@@ -22,6 +22,8 @@ LARGE_GROUP = 30
 SMALLEST_BATCH = 3
 #: The age of a run that has not started, or whose start is unknown: before every duration.
 NOT_STARTED = -1.0
+#: Enough unknown starts for any sample. Slicing this is twenty times as fast as making a new one.
+_NO_STARTS = constant(np.nan, 2**40)
 
 
 class Group(NamedTuple):
@@ -59,12 +61,12 @@ class Sample:
     def take(self, rows: np.ndarray) -> Sample:
         """The sample of some rows, by position."""
         return Sample(
-            duration=_take(self.duration, rows),
-            event=_take(self.event, rows),
-            success=_take(self.success, rows),
-            count=_take(self.count, rows),
-            weight=_take(self.weight, rows),
-            start=_take(self.start, rows),
+            duration=self.duration[rows],
+            event=self.event[rows],
+            success=self.success[rows],
+            count=take(self.count, rows),
+            weight=take(self.weight, rows),
+            start=take(self.start, rows),
             cluster=None if self.cluster is None else self.cluster[rows],
             groupings=tuple(codes[rows] for codes in self.groupings),
             heaviest_weight=self.heaviest_weight,
@@ -115,9 +117,19 @@ class Sample:
         return None if self.job is None else int(self.job.max()) + 1
 
     @cached_property
+    def longest_ended(self) -> float:
+        """The longest duration of a run with a verdict, or NaN."""
+        return largest(self.duration, self.has_verdict)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        """The starts in order."""
+        return Timeline(self.start, self.count)
+
+    @cached_property
     def batches(self) -> Batches:
         """The rows in blocks of consecutive starts, for batch means."""
-        return Batches(self.start, self.count)
+        return Batches(self.timeline, self.count)
 
     @cached_property
     def life_table(self) -> LifeTable:
@@ -134,21 +146,31 @@ class Sample:
         """F, the share of runs that have succeeded by each time in the life table."""
         return self.life_table.incidence(self.success)
 
+    @cached_property
+    def slots_passed(self) -> np.ndarray:
+        """How many slots of the life table each censored row has passed."""
+        return self.life_table.slots_passed(self.ages)
+
     def ended_after(self, ages: np.ndarray | float) -> np.ndarray:
         """How many runs with a verdict outlasted each of `ages`: the evidence on a run that old."""
         return self._ended_from_slot[self.life_table.slots_passed(ages)]
 
+    @property
+    def ended_later(self) -> np.ndarray:
+        """`ended_after` the age of each censored row."""
+        return self._ended_from_slot[self.slots_passed]
+
     @cached_property
     def _ended_from_slot(self) -> np.ndarray:
-        ended = self.life_table.sum_by_slot(self.count * self.has_verdict)
-        return np.append(sum_from_here_on(ended), 0.0)
+        return self.life_table.sum_from_each_slot(self.count * self.has_verdict)
 
-    def hung_after(self, ages: np.ndarray) -> np.ndarray:
-        """How many open runs are older than each of `ages`, and than any run that ended."""
-        longest = largest(self.duration, self.has_verdict)
-        hung = ~self.has_verdict & (self.duration > longest) & (not self.tail.may_be_slow)
-        by_slot = self.life_table.sum_by_slot(self.count * hung)
-        return np.append(sum_from_here_on(by_slot), 0.0)[self.life_table.slots_passed(ages)]
+    @property
+    def hung_longer(self) -> np.ndarray:
+        """For each censored row, how many open runs are older than it and than any that ended."""
+        if self.tail.may_be_slow:
+            return np.zeros(len(self.censored))
+        hung = np.flatnonzero(self.duration > self.longest_ended)
+        return self.life_table.sum_from_each_slot(self.count[hung], hung)[self.slots_passed]
 
     def age_reached_by(self, runs: int) -> float:
         """The oldest age that this many runs have reached, or the youngest if there are fewer."""
@@ -158,8 +180,8 @@ class Sample:
 
         # Every slot holds a run, so only the last few slots need counting.
         first = max(len(table.time) - runs, 0)
-        oldest = np.flatnonzero((table.slot >= first) & (table.slot < len(table.time)))
-        at_risk = sum_from_here_on(np.bincount(table.slot[oldest] - first, self.count[oldest]))
+        oldest = np.flatnonzero(table.slot >= first)
+        at_risk = table.sum_from_each_slot(self.count[oldest], oldest)[first:]
         slots_with_enough = int(np.count_nonzero(at_risk >= runs))
         return float(table.time[max(first + slots_with_enough - 1, 0)])
 
@@ -168,10 +190,15 @@ class Sample:
         """What becomes of the runs that outlast the life table."""
         table = self.life_table
         age = where_the_tail_begins(table, self.age_reached_by(WELL_SEEN), self.total_count)
-        last_timeout = largest(self.duration, self.event == TIMED_OUT, NOT_STARTED)
-        last_finish = largest(self.duration, self.event < TIMED_OUT, NOT_STARTED)
-        timeout = last_timeout if last_timeout > last_finish else np.inf
-        return read_tail(table, self.success_incidence, age, timeout)
+        return read_tail(table, self.success_incidence, age, self._timeout_shown())
+
+    def _timeout_shown(self) -> float:
+        """The age of the longest timed-out run if none finished that late, or else infinity."""
+        last_timeout = largest(self.duration, self.event == TIMED_OUT)
+        if np.isnan(last_timeout):
+            return np.inf
+        finished_as_late = (self.event < TIMED_OUT) & (self.duration >= last_timeout)
+        return np.inf if finished_as_late.any() else last_timeout
 
     @property
     def is_young_batch(self) -> bool:
@@ -187,15 +214,16 @@ class Sample:
         depth = self._first_dividing_grouping()
         if depth is None or not len(self.censored):
             return
-        group, labels = pd.factorize(self.groupings[depth])
-        has_censored = np.bincount(group[self.censored], minlength=len(labels)) > 0
-        has_ended = np.bincount(group, self.has_verdict) > 0
-        is_batch = (np.bincount(group, self.count) >= SMALLEST_BATCH) & (labels >= 0)
-        wanted = has_censored & (has_ended | is_batch)
-
-        # Number the wanted groups from 1, so that all the others are passed over at once.
-        number = np.where(wanted, np.cumsum(wanted), 0)
-        for rows in rows_by_code(number[group])[1:]:
+        labels = self.groupings[depth]
+        order, edges = in_order_of_code(labels)
+        firsts = edges[:-1]
+        event = self.event[order]
+        has_censored = np.logical_or.reduceat(event == CENSORED, firsts)
+        has_ended = np.logical_or.reduceat(event < CENSORED, firsts)
+        runs = np.add.reduceat(take(self.count, order), firsts)
+        is_batch = (runs >= SMALLEST_BATCH) & (labels[order[firsts]] >= 0)
+        for group in np.flatnonzero(has_censored & (has_ended | is_batch)):
+            rows = order[edges[group] : edges[group + 1]]
             yield self._group(rows, self.groupings[depth + 1 :])
 
     @cached_property
@@ -219,8 +247,14 @@ class Sample:
     @cached_property
     def mass(self) -> np.ndarray:
         """The share of all runs that each ended row stands for. Weight moves within strata."""
-        weights = [stratum.sample._redistributed_weight() for stratum in self.strata]
+        weights = [stratum.sample.redistributed_weight for stratum in self.strata]
         return self.join_strata(weights) / self.total_weight
+
+    @cached_property
+    def share_resolved(self) -> float:
+        """The sum of `mass`: the share of all runs that the ended ones stand for."""
+        weights = [stratum.sample.redistributed_weight.sum() for stratum in self.strata]
+        return float(sum(weights) / self.total_weight)
 
     def join_strata(self, values: list[np.ndarray]) -> np.ndarray:
         """One value a row, from an array for each of `strata`."""
@@ -231,13 +265,15 @@ class Sample:
             joined[stratum.rows] = its_values
         return joined
 
-    def _redistributed_weight(self) -> np.ndarray:
+    @cached_property
+    def redistributed_weight(self) -> np.ndarray:
         """Each ended row's weight with what it inherits. A stray stands for itself alone."""
-        own = self.weight * (self.event != CENSORED)
         if not self.needs_life_table:
-            return own
-        is_stray = self.duration > self.tail.age
-        return np.where(is_stray, own, self.life_table.mass * self.total_weight)
+            return self.weight * (self.event != CENSORED)
+        weight = self.life_table.mass() * self.total_weight
+        is_stray = (self.duration > self.tail.age) & self.life_table.ended
+        weight[is_stray] = self.weight[is_stray]
+        return weight
 
     def _first_dividing_grouping(self) -> int | None:
         for depth, codes in enumerate(self.groupings):
@@ -247,11 +283,14 @@ class Sample:
 
     def _group(self, rows: np.ndarray, groupings: tuple[np.ndarray, ...]) -> Group:
         """A group with only what its life table needs, which saves copying starts and clusters."""
-        lean = replace(self, start=constant(np.nan, len(self)), cluster=None, groupings=groupings)
-        return Group(rows, lean.take(rows))
-
-
-def _take(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """`values[rows]`, except that a `constant` array goes on taking no memory."""
-    is_constant = values.strides == (0,)
-    return values[: len(rows)] if is_constant else values[rows]
+        group = Sample(
+            duration=self.duration[rows],
+            event=self.event[rows],
+            success=self.success[rows],
+            count=take(self.count, rows),
+            weight=take(self.weight, rows),
+            start=_NO_STARTS[: len(rows)],
+            groupings=tuple(codes[rows] for codes in groupings),
+            heaviest_weight=self.heaviest_weight,
+        )
+        return Group(rows, group)

@@ -79,7 +79,7 @@ def own_evidence(group: Sample) -> np.ndarray:
     A run far beyond all of a large, settled group gets an infinite m, so that the group alone
     judges it. Otherwise the first hung run of a quick workflow would borrow hope from a slow one.
     """
-    evidence = group.ended_after(group.ages) + group.hung_after(group.ages)
+    evidence = group.ended_later + group.hung_longer
     if group.ended_after(NOT_STARTED) < LARGE_GROUP or group.tail.may_be_slow:
         return evidence
     far_beyond = (group.ages > 0) & (group.ended_after(group.ages / FAR_BEYOND) == 0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .arrays import sum_of_squares
 from .dependence import variance_between
 from .intervals import Share, effective_size, wilson
 from .sample import Sample
@@ -15,7 +16,7 @@ def variance_of(influence: np.ndarray, sample: Sample) -> float:
     It is the largest of three: that of independent runs (the sum of squared influences), that
     between blocks of consecutive starts, and that between jobs.
     """
-    independent = float((influence * influence / sample.count).sum())
+    independent = sum_of_squares(influence, sample.count)
     in_time = sample.batches.variance(influence)
     in_jobs = 0.0
     if sample.job is not None:
@@ -71,7 +72,9 @@ def influence_on_estimate(sample: Sample, estimate: float, chance: np.ndarray) -
             among_censored = np.searchsorted(sample.censored, rows[stratum.censored])
             values[stratum.censored] = chance[among_censored]
             influences.append(stratum.weight * (values - estimate))
-    return sample.join_strata(influences) / sample.total_weight
+    influence = sample.join_strata(influences)
+    influence /= sample.total_weight
+    return influence
 
 
 def cautious_size(sample: Sample, share: float, influence: np.ndarray) -> float:
@@ -94,8 +97,11 @@ def _worth_of_ended_runs(sample: Sample) -> float:
     With 50 ended runs and 50 that have just begun, each ended one has the mass 1/50, so they are
     worth 50. If the other 50 have hung, each has the mass 1/100, and all 100 runs count.
     """
-    squares = (sample.mass * sample.mass / sample.count).sum()
-    return float(sample.mass.sum() / squares) if squares else 0.0
+    squares = 0.0
+    for _, stratum in sample.strata:
+        mass = stratum.redistributed_weight / sample.total_weight
+        squares += sum_of_squares(mass, stratum.count)
+    return sample.share_resolved / squares if squares else 0.0
 
 
 def _size_without_variation(sample: Sample, share: float) -> float:

@@ -130,15 +130,15 @@ def mean_residual_life(sample: Sample, limits: np.ndarray | float = np.inf) -> n
     seconds = _from_life_table(sample, limits)
     for group in groups:
         own = _from_life_table(group.sample, limits[group.members])
-        evidence = group.sample.ended_after(group.sample.ages)
+        evidence = group.sample.ended_later
         seconds[group.members] = shrink(own, seconds[group.members], evidence)
-    return np.where(sample.ended_after(sample.ages) > 0, seconds.clip(0), np.nan)
+    return np.where(sample.ended_later > 0, seconds.clip(0), np.nan)
 
 
 def _limit_shown_by(group: Sample) -> float:
     """The age of a group's longest ended run if that run timed out, and otherwise infinity."""
     last_timeout = largest(group.duration, group.event == TIMED_OUT)
-    return last_timeout if last_timeout == largest(group.duration, group.has_verdict) else np.inf
+    return last_timeout if last_timeout == group.longest_ended else np.inf
 
 
 def _from_life_table(sample: Sample, limits: np.ndarray) -> np.ndarray:

@@ -191,10 +191,12 @@ def recent_against_earlier(
     checks = []
     for groups in splits:
         contrasts = _contrasts(whole, groups, baselines, constant, alpha / len(splits), margin)
-        checks.append(_result(whole, BY_START, groups, baselines, contrasts, "recent", margin, []))
-        if checks[-1].verdict in ("worse", "better"):
-            return checks[-1]
-    return checks[0] if checks else None
+        if contrasts["recent"].verdict in ("worse", "better"):
+            return _result(whole, BY_START, groups, baselines, contrasts, "recent", margin, [])
+        checks.append(contrasts)
+    if not checks:
+        return None
+    return _result(whole, BY_START, splits[0], baselines, checks[0], "recent", margin, [])
 
 
 def newest_version(whole: Cohort) -> Comparison | None:

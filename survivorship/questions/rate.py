@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..estimation import counting
+from ..estimation.arrays import sum_by_few_codes
 from ..estimation.cohort import UNSEEN, WITHDRAWN, Cohort
 from ..estimation.estimate import among_launched
 from ..estimation.intervals import FEW_CLUSTERS, Share
@@ -153,7 +154,7 @@ def rate_of(cohort: Cohort, launched: int | None = None) -> SuccessRate:
     sample = cohort.sample
     all_runs = _all_runs(sample.total_weight, launched)
     weight = cohort.weight_by_outcome
-    counts = np.bincount(cohort.outcome, sample.count, len(OUTCOMES)).round().astype(int)
+    counts = sum_by_few_codes(cohort.outcome, sample.count, len(OUTCOMES)).round().astype(int)
 
     recorded = Share(cohort.estimate.guess, *cohort.interval)
     estimate = among_launched(recorded, sample.total_weight, all_runs)
@@ -220,11 +221,15 @@ def _look_again(cohort: Cohort) -> pd.Timestamp | None:
 
 def _aborted_status(cohort: Cohort) -> str | None:
     """The commonest status of the aborted runs, unless runs with other outcomes have it too."""
-    status = cohort.column("status")
-    aborted = (cohort.outcome == ABORTED) & (status.codes >= 0)
-    if not aborted.any():
+    aborted = np.flatnonzero(cohort.outcome == ABORTED)
+    if not len(aborted):
         return None
-    commonest = int(np.bincount(status.codes[aborted], cohort.sample.count[aborted]).argmax())
-    if ((status.codes == commonest) & ~aborted).any():
+    status = cohort.column("status")
+    codes = status.codes
+    aborted = aborted[codes[aborted] >= 0]
+    if not len(aborted):
+        return None
+    commonest = int(np.bincount(codes[aborted], cohort.sample.count[aborted]).argmax())
+    if ((codes == commonest) & (cohort.outcome != ABORTED)).any():
         return None
     return str(status.categories[commonest])
