@@ -76,6 +76,18 @@ def sum_from_here_on(values: np.ndarray) -> np.ndarray:
     return values[::-1].cumsum()[::-1]
 
 
+def is_first_of_ties(in_order: np.ndarray) -> np.ndarray:
+    """Which of some sorted values differ from the one before.
+
+    >>> is_first_of_ties(np.array([1, 1, 4])).tolist()
+    [True, False, True]
+    """
+    is_first = np.empty(len(in_order), bool)
+    is_first[:1] = True
+    is_first[1:] = in_order[1:] != in_order[:-1]
+    return is_first
+
+
 def largest(values: np.ndarray, where: np.ndarray | bool = True, default: float = np.nan) -> float:
     """The largest of `default` and the chosen values, ignoring NaN."""
     return float(np.fmax.reduce(values, where=where, initial=default))

@@ -14,6 +14,11 @@ class Estimate(NamedTuple):
     least: float
     most: float
 
+    @property
+    def gap(self) -> float:
+        """How far apart the bounds are."""
+        return self.most - self.least
+
 
 class Chances(NamedTuple):
     """Chances of success. The three arrays have one shape, and their last axis is the runs."""
@@ -37,10 +42,10 @@ class Chances(NamedTuple):
         self.least[..., runs] = chances.least
         self.most[..., runs] = chances.most
 
-    def covering(self, other: Chances) -> Chances:
-        """The same guesses, with bounds wide enough to hold those of `other` too."""
-        least = np.minimum(self.least, other.least)
-        most = np.maximum(self.most, other.most)
+    def covering(self, other: Chances, where: np.ndarray | bool = True) -> Chances:
+        """The same guesses, with bounds wide enough to hold those of `other` `where` asked."""
+        least = np.minimum(self.least, other.least, out=self.least.copy(), where=where)
+        most = np.maximum(self.most, other.most, out=self.most.copy(), where=where)
         return Chances(self.guess, least, most)
 
     def tidied(self) -> Chances:

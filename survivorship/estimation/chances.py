@@ -30,17 +30,12 @@ def chances_of_success(sample: Sample, until: np.ndarray | None = None) -> Chanc
 
     for group in nested_groups(sample):
         pool = chances.take(group.members)
-        if not group.is_top and not np.any(pool):
+        if not group.is_top and not np.array(pool).any():
             continue  # their whole workflow gives these runs no chance
         own = _from_life_table(group.sample, until[..., group.members])
         evidence = own_evidence(group.sample)
-        shrunk = Chances(
-            guess=shrink(own.guess, pool.guess, evidence),
-            least=shrink(own.least, pool.least, evidence),
-            most=shrink(own.most, pool.most, evidence),
-        )
-        keeps_bounds = _keeps_own_bounds(group, sample)
-        shrunk.put(keeps_bounds, shrunk.covering(own).take(keeps_bounds))
+        shrunk = Chances(*shrink(np.array(own), np.array(pool), evidence))
+        shrunk = shrunk.covering(own, where=_keeps_own_bounds(group, sample))
         chances.put(group.members, shrunk)
     return chances.tidied()
 
@@ -59,20 +54,19 @@ def _from_life_table(sample: Sample, until: np.ndarray) -> Chances:
     has_a_share = (sample.ages <= OPEN_STRAY * tail.age) | tail.may_be_slow
     guess_in_tail = has_a_share * tail.successes * tail.share_arriving(sample.ages, until)
     most_in_tail = has_a_share * tail.most_successes * (until > tail.age)
-    return Chances(
-        guess=divide_or_zero(before_tail + guess_in_tail, still_going),
-        least=divide_or_zero(before_tail, still_going),
-        most=divide_or_zero(before_tail + most_in_tail, still_going),
+    to_come = Chances(
+        guess=before_tail + guess_in_tail, least=before_tail, most=before_tail + most_in_tail
     )
+    return Chances(*divide_or_zero(np.array(to_come), still_going))
 
 
-def _keeps_own_bounds(group: NestedGroup, whole: Sample) -> np.ndarray:
+def _keeps_own_bounds(group: NestedGroup, whole: Sample) -> np.ndarray | bool:
     """The group's censored rows whose bounds the pool may not narrow.
 
     Those are all of a large group, and those of a young batch at ages the pool has seldom seen.
     """
     if group.sample.total_count >= LARGE_GROUP:
-        return np.ones(len(group.members), bool)
+        return True
     if group.is_top and group.sample.is_young_batch:
         return whole.ended_after(group.sample.ages) < LARGE_GROUP
-    return np.zeros(len(group.members), bool)
+    return False

@@ -13,7 +13,7 @@ from .arrays import sum_by_few_codes
 from .bounds import Chances, Estimate
 from .bursts import NO_BURSTS, Bursts
 from .durations import Durations, durations_of
-from .estimate import interval_around, open_runs_decide, share_that_will_succeed
+from .estimate import TOLERABLE_GAP, interval_around, open_runs_decide, share_that_will_succeed
 from .intervals import Interval
 from .life_table import CENSORED, SUCCEEDED
 from .sample import Sample
@@ -41,6 +41,8 @@ class Cohort:
     """All the runs of an export, or one group of them. `judging.judge` builds the first."""
 
     runs: Runs
+    #: The columns of `runs.table`. Taking them from the frame cost each small group 0.05 ms.
+    columns: dict[str, pd.api.extensions.ExtensionArray]
     #: The positions of these rows in `runs.table`, or None for all of it.
     table_rows: np.ndarray | None
     sample: Sample
@@ -86,7 +88,7 @@ class Cohort:
             return False
         if len(self.sample.censored) and self.sample.share_resolved < 0.5:
             return True
-        return open_runs_decide(self.estimate, self.interval)
+        return self.estimate.gap > TOLERABLE_GAP and open_runs_decide(self.estimate, self.interval)
 
     @cached_property
     def success_durations(self) -> Durations:
@@ -135,6 +137,7 @@ class Cohort:
         among_open = np.searchsorted(self.open_rows, rows[open_rows])
         return Cohort(
             runs=self.runs,
+            columns=self.columns,
             table_rows=self.in_table(rows),
             sample=self.sample.take(rows),
             outcome=outcome,
@@ -150,11 +153,11 @@ class Cohort:
 
     def has(self, name: str) -> bool:
         """Whether the table has a column."""
-        return name in self.runs.table
+        return name in self.columns
 
     def column(self, name: str, rows: np.ndarray | None = None) -> pd.api.extensions.ExtensionArray:
         """A column of the table, for all these rows or for some of them."""
-        values = self.runs.table[name].array
+        values = self.columns[name]
         positions = self.table_rows if rows is None else self.in_table(rows)
         return values if positions is None else values.take(positions)
 

@@ -38,8 +38,7 @@ def interval_around(estimate: Estimate, effective_size: float) -> Interval:
 
 def open_runs_decide(estimate: Estimate, interval: Interval) -> bool:
     """Whether the open runs, more than sampling error, are what makes the interval wide."""
-    gap = estimate.most - estimate.least
-    return gap > TOLERABLE_GAP and gap > (interval.high - interval.low) / 2
+    return estimate.gap > (interval.high - interval.low) / 2
 
 
 def among_launched(share: Share, recorded: float, launched: float) -> Share:

@@ -7,6 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from .arrays import is_first_of_ties
+
 #: The label of the group of rows that have none.
 NO_LABEL = "(none)"
 #: A code up to this size can be multiplied by a number of labels without overflow.
@@ -25,16 +27,13 @@ def rows_by_code(codes: np.ndarray) -> list[np.ndarray]:
 
 
 def in_order_of_code(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of some codes from -1 up, code by code, and the edges between the codes.
+    """The positions of some codes from -1 up, code by code, and where each code begins.
 
     >>> [part.tolist() for part in in_order_of_code(np.array([7, -1, 7]))]
-    [[1, 0, 2], [0, 1, 3]]
+    [[1, 0, 2], [0, 1]]
     """
     order = _stable_order(codes)
-    in_order = codes[order]
-    is_edge = np.ones(len(codes) + 1, bool)
-    is_edge[1:-1] = in_order[1:] != in_order[:-1]
-    return order, np.flatnonzero(is_edge)
+    return order, np.flatnonzero(is_first_of_ties(codes[order]))
 
 
 def _stable_order(codes: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ class Share(NamedTuple):
     high: float
 
 
+@lru_cache  # each of 10,000 groups asks for the same few, which took 0.2 s
 def critical_value(alpha: float = ALPHA, degrees: float = np.inf) -> float:
     """The two-sided critical value: normal, or Student's t on some degrees of freedom.
 

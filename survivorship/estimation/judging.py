@@ -93,6 +93,7 @@ def judge(runs: Runs) -> Cohort:
 
     return Cohort(
         runs=runs,
+        columns={name: table[name].array for name in table},
         table_rows=None,
         sample=sample,
         outcome=outcome,

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runs import OPEN, OUTCOMES
-from .arrays import divide_or_zero, sum_from_here_on
+from .arrays import divide_or_zero, is_first_of_ties, sum_from_here_on
 
 # A row's event says how it leaves the life table. All but CENSORED are endings, which compete.
 SUCCEEDED = OUTCOMES.index("succeeded")
@@ -96,13 +96,13 @@ class LifeTable:
         # Adding those who go on is exact, where subtracting the events would leave rounding error.
         self._survivors = censored
         self._survivors[:-1] += self.at_risk[1:]
-        self.survival = np.cumprod(self._survivors / self.at_risk)
+        self.survival = (self._survivors / self.at_risk).cumprod()
         survival_before = np.concatenate(([1.0], self.survival))[:-1]
         self.mass_per_weight = survival_before / self.at_risk
 
     def incidence(self, indicator: np.ndarray) -> np.ndarray:
         """F, the cumulative incidence of an outcome, in each slot."""
-        return np.cumsum(self.mass_per_weight * self._ending(indicator))
+        return (self.mass_per_weight * self._ending(indicator)).cumsum()
 
     def read(self, curve: np.ndarray, ages: np.ndarray | float, before: float = 0.0) -> np.ndarray:
         """A step curve's value at any ages. It is `before` until the first slot."""
@@ -209,8 +209,15 @@ class LifeTable:
 def _slots(duration: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct durations, and each row's position among them."""
     # NumPy sorts far faster with infinity in place of NaN.
-    time, slot = np.unique(np.fmin(duration, np.inf), return_inverse=True)
-    return time[time < np.inf], slot
+    duration = np.fmin(duration, np.inf)
+
+    # This is `np.unique`, which takes twice as long on the hundred runs of a small group.
+    order = duration.argsort()
+    in_order = duration[order]
+    is_new = is_first_of_ties(in_order)
+    slot = np.empty(len(duration), np.intp)
+    slot[order] = is_new.cumsum() - 1
+    return in_order[is_new & (in_order < np.inf)], slot
 
 
 def _rounded_slots(duration: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -211,17 +211,19 @@ class Sample:
         A group is left out unless it has a censored row to judge, and something to judge it by:
         a run with a verdict, or enough labelled runs to be a batch.
         """
+        if not len(self.censored):
+            return
         depth = self._first_dividing_grouping()
-        if depth is None or not len(self.censored):
+        if depth is None:
             return
         labels = self.groupings[depth]
-        order, edges = in_order_of_code(labels)
-        firsts = edges[:-1]
+        order, firsts = in_order_of_code(labels)
         event = self.event[order]
         has_censored = np.logical_or.reduceat(event == CENSORED, firsts)
         has_ended = np.logical_or.reduceat(event < CENSORED, firsts)
         runs = np.add.reduceat(take(self.count, order), firsts)
         is_batch = (runs >= SMALLEST_BATCH) & (labels[order[firsts]] >= 0)
+        edges = [*firsts.tolist(), len(self)]
         for group in np.flatnonzero(has_censored & (has_ended | is_batch)):
             rows = order[edges[group] : edges[group + 1]]
             yield self._group(rows, self.groupings[depth + 1 :])

@@ -74,16 +74,17 @@ def where_the_tail_begins(table: LifeTable, well_seen: float, runs: float) -> fl
     ages = table.time[late]
     if not len(ages):
         return well_seen
+    oldest = float(ages[-1])
     runs_stood_for = table.mass_per_weight[late] * table.at_risk[0]
     is_stray_ending = (ages > ENDED_STRAY * well_seen) & (runs_stood_for > MANY_RUNS)
     last_ending = largest(ages, (table.events[late] > 0) & ~is_stray_ending, default=well_seen)
+    if oldest <= OPEN_STRAY * last_ending:
+        return oldest
 
     own_share = largest(table.at_risk[late], ages > last_ending, default=0.0) / table.at_risk[0]
     inherited = table.survival_at(last_ending) - own_share
     margin_of_error = 1 / np.sqrt(runs)  # two standard errors of a share of one half
-    oldest = float(ages[-1])
-    strays_decide = oldest > OPEN_STRAY * last_ending and inherited > margin_of_error
-    return last_ending if strays_decide else oldest
+    return last_ending if inherited > margin_of_error else oldest
 
 
 def read_tail(
@@ -99,9 +100,10 @@ def read_tail(
     While most runs are unresolved, they may all be slow, so at most they all succeed. If no success
     has had time to arrive, the data favour neither end, and the guess is half of them.
     """
-    ages = np.array([age / 4, age / 2, age])
-    going_at_quarter, going_at_half, unresolved = table.survival_at(ages).tolist()
-    _, succeeded_at_half, succeeded = table.read(success_incidence, ages).tolist()
+    slots = table.slots_passed(np.array([age / 4, age / 2, age]))
+    going = table.read_after(table.survival, slots, before=1.0)
+    going_at_quarter, going_at_half, unresolved = going.tolist()
+    _, succeeded_at_half, succeeded = table.read_after(success_incidence, slots).tolist()
     ended_before = going_at_quarter - going_at_half
     ended_last = going_at_half - unresolved
     succeeded_last = succeeded - succeeded_at_half

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .arrays import sum_of_squares
-from .dependence import variance_between
+from .dependence import FEWEST_FOR_BLOCKS, variance_between
 from .intervals import Share, effective_size, wilson
 from .sample import Sample
 
@@ -17,7 +17,9 @@ def variance_of(influence: np.ndarray, sample: Sample) -> float:
     between blocks of consecutive starts, and that between jobs.
     """
     independent = sum_of_squares(influence, sample.count)
-    in_time = sample.batches.variance(influence)
+    in_time = 0.0
+    if sample.total_count >= FEWEST_FOR_BLOCKS:
+        in_time = sample.batches.variance(influence)
     in_jobs = 0.0
     if sample.job is not None:
         in_jobs = variance_between(np.bincount(sample.job, influence))

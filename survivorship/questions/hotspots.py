@@ -124,7 +124,7 @@ def hotspots_of(cohort: Cohort, columns: list[str] | None = None) -> Hotspots:
     too_early = cohort.too_early
     notes = []
     if unknown_runs:
-        too_early = bool(cohort.estimate.most - cohort.estimate.least > TOLERABLE_GAP)
+        too_early = cohort.estimate.gap > TOLERABLE_GAP
         notes.append(f"Open runs that cannot be judged are in no hotspot: {unknown_runs:,.0f}.")
 
     rows = [] if too_early else _rows(cohort, coded, np.flatnonzero(~is_unknown))
