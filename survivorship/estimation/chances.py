@@ -14,7 +14,7 @@ import numpy as np
 from .arrays import divide_or_zero
 from .bounds import Chances
 from .sample import LARGE_GROUP, Sample
-from .shrinkage import NestedGroup, nested_groups, own_evidence, shrink
+from .shrinkage import NestedGroup, has_no_evidence, nested_groups, own_evidence, shrink
 from .tail import OPEN_STRAY
 
 
@@ -29,14 +29,15 @@ def chances_of_success(sample: Sample, until: np.ndarray | None = None) -> Chanc
     chances = _from_life_table(sample, until)
 
     for group in nested_groups(sample):
+        keeps_bounds = _keeps_own_bounds(group, sample)
+        if has_no_evidence(group.sample) and not np.any(keeps_bounds):
+            continue  # the pool's chances stand. With 10,000 workflows this saves a tenth
         pool = chances.take(group.members)
         if not group.is_top and not np.array(pool).any():
             continue  # their whole workflow gives these runs no chance
         own = _from_life_table(group.sample, until[..., group.members])
-        evidence = own_evidence(group.sample)
-        shrunk = Chances(*shrink(np.array(own), np.array(pool), evidence))
-        shrunk = shrunk.covering(own, where=_keeps_own_bounds(group, sample))
-        chances.put(group.members, shrunk)
+        shrunk = Chances(*shrink(np.array(own), np.array(pool), own_evidence(group.sample)))
+        chances.put(group.members, shrunk.covering(own, where=keeps_bounds))
     return chances.tidied()
 
 

@@ -71,6 +71,14 @@ def nested_groups(whole: Sample) -> Iterator[NestedGroup]:
     return inside(whole, np.arange(len(whole.censored)), whole.top_groups)
 
 
+def has_no_evidence(group: Sample) -> bool:
+    """Whether a group is small and no run outlasted a censored one, so that every m is zero.
+
+    That is so of most small groups, whose one open run has hung.
+    """
+    return group.total_count < LARGE_GROUP and not (group.duration > group.ages.min()).any()
+
+
 def own_evidence(group: Sample) -> np.ndarray:
     """For each censored row of a group, m: how many of the group's other runs outlasted it.
 
