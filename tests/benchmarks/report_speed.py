@@ -12,11 +12,13 @@ from measure import export, print_heading, print_row, process, race
 
 import survivorship as sv
 
-ADD_CUSTOMERS = """
+ADD_LABELS = """
 import sys, numpy as np, pandas as pd
-table = pd.read_csv(sys.argv[1], dtype=str)
-customer = np.random.default_rng(0).integers(0, 10_000, len(table))
-table.assign(customer=np.char.add("c", customer.astype(str))).to_csv(sys.argv[2], index=False)
+source, target, column = sys.argv[1:]
+table = pd.read_csv(source, dtype=str)
+label = np.random.default_rng(0).integers(0, 10_000, len(table))
+table[column] = np.char.add(column[0], label.astype(str))
+table.to_csv(target, index=False)
 """
 RUN_CHECKOUT = """
 import sys
@@ -45,14 +47,15 @@ if __name__ == "__main__":
     print_race(small, repeats=7)
 
     path = export(folder, runs, "plain CSV", "workflow", "deploy")
-    with_customers = folder / f"customers-{runs}.csv"
-    if not with_customers.exists():
-        process("-c", ADD_CUSTOMERS, path, with_customers)
     large = {}
     if len(sys.argv) > 3:
         large["Text, other checkout"] = ["-c", RUN_CHECKOUT, sys.argv[3], "report", path]
     large[f"Text, {runs:,} runs"] = [*REPORT, path]
     large["`--json`"] = [*REPORT, path, "--json"]
     large["`--html`"] = [*REPORT, path, "--html", folder / "report.html"]
-    large["`--by` over 10,000 groups"] = [*REPORT, with_customers, "--by", "customer"]
+    for column in ("customer", "workflow"):
+        labelled = folder / f"{column}s-{runs}.csv"
+        if not labelled.exists():
+            process("-c", ADD_LABELS, path, labelled, column)
+        large[f"`--by` over 10,000 {column}s"] = [*REPORT, labelled, "--by", column]
     print_race(large, repeats=3 if runs <= 10**6 else 1)
