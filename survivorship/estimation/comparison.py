@@ -3,18 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from .arrays import outline
 from .cohort import Cohort
 from .contrast import Contrast, Contrasts
 from .equal_age import follow_up
 from .grouping import crossed
+from .sample import Sample
 
 #: A group with fewer runs than this is too small to be a baseline, or to hide the one before it.
 SMALLEST_BASELINE = 30
 #: The model is held constant only where at least this share of runs can still be compared.
 ENOUGH_MATCHED = 0.5
+
+
+class Curve(NamedTuple):
+    """What a comparison keeps of one group's own life table."""
+
+    #: The share that has succeeded by each age, at enough ages to draw it.
+    age: np.ndarray
+    succeeded: np.ndarray
+    runs: float
+    #: The oldest age at which the group can be read.
+    follow_up: float
+
+
+def curve_of(group: Sample) -> Curve:
+    """The success curve of one group."""
+    incidence = group.success_incidence
+    points = outline(incidence)
+    age = group.life_table.time[points]
+    return Curve(age, incidence[points], group.total_count, follow_up(group))
 
 
 def baselines_in_time(runs: Mapping[Hashable, float]) -> dict[Hashable, Hashable]:
@@ -49,12 +71,12 @@ def worst(contrasts: Mapping[Hashable, Contrast]) -> Hashable:
 
 
 def contrasts_of(
-    whole: Cohort, groups: Sequence[np.ndarray], constant: Sequence[str]
+    whole: Cohort, groups: Sequence[np.ndarray], constant: Sequence[str], age: float | None = None
 ) -> Contrasts | None:
-    """Some groups of rows at equal age, with the `constant` columns as strata.
+    """Some groups of rows at one `age`, with the `constant` columns as strata.
 
-    Two groups are read at the age that both have reached. More run side by side, and are read at
-    the age that any has reached. It is None if no timed run has ended to judge open ones by.
+    By default that is the age that any of them has reached, which suits groups that run side by
+    side. It is None if no timed run has ended to judge open ones by.
     """
     code = np.full(len(whole.sample), -1, np.int32)
     for number, rows in enumerate(groups):
@@ -66,9 +88,7 @@ def contrasts_of(
         return None
 
     group = code[rows]
-    if len(groups) == 2:
-        age = min(follow_up(whole.sample.take(rows)) for rows in groups)
-    else:
+    if age is None:
         age = follow_up(sample)
     return Contrasts(cohort, group, _strata(cohort, group, constant), age)
 

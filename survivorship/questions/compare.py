@@ -11,12 +11,10 @@ import pandas as pd
 from ..arguments import check_fraction
 from ..errors import InputError, quoted
 from ..estimation import comparison, recency
-from ..estimation.arrays import outline
 from ..estimation.cohort import Cohort
 from ..estimation.contrast import Contrast
 from ..estimation.grouping import NO_LABEL
 from ..estimation.intervals import ALPHA
-from ..estimation.sample import Sample
 from ..progress import progress
 from ..result import INTERNAL, Labels, Result
 from ..runs import Runs
@@ -32,7 +30,20 @@ BY_START = "cohort"
 #: The baseline of a label that is set against all the others.
 THE_REST = "the rest"
 
-Groups = Mapping[Hashable, np.ndarray]
+
+class Groups(dict[Hashable, np.ndarray]):
+    """Each label's rows. Its curve is built when it is first needed, and only once."""
+
+    def __init__(self, whole: Cohort, rows: Mapping[Hashable, np.ndarray]) -> None:
+        super().__init__(rows)
+        self._sample = whole.sample
+        self._curves: dict[Hashable, comparison.Curve] = {}
+
+    def curve(self, label: Hashable) -> comparison.Curve:
+        """The success curve of one label."""
+        if label not in self._curves:
+            self._curves[label] = comparison.curve_of(self._sample.take(self[label]))
+        return self._curves[label]
 
 
 def compare(
@@ -185,7 +196,8 @@ def recent_against_earlier(
     whole: Cohort, alpha: float = RECENT_ALPHA, margin: float = MARGIN
 ) -> Comparison | None:
     """The latest starts against those before: the first size to show a change, or the largest."""
-    splits = recency.earlier_and_recent(whole.sample, recency.recent_sizes(whole.sample))
+    sizes = recency.recent_sizes(whole.sample)
+    splits = [Groups(whole, rows) for rows in recency.earlier_and_recent(whole.sample, sizes)]
     baselines: dict[Hashable, Hashable] = {"recent": "earlier"}
     constant = _held_constant(whole, BY_START)
     checks = []
@@ -218,19 +230,19 @@ def newest_version(whole: Cohort) -> Comparison | None:
     baselines = {label: baselines[label] for label in checked if label in baselines}
 
     needed = {*baselines, *baselines.values()}
-    groups = {label: recency.latest(whole.sample, groups[label]) for label in needed}
+    groups = Groups(whole, {label: recency.latest(whole.sample, groups[label]) for label in needed})
     constant = _held_constant(whole, "version")
     contrasts = _contrasts(whole, groups, baselines, constant, VERSION_ALPHA, MARGIN)
     label = comparison.newest_that_says_something(contrasts)
     return _result(whole, "version", groups, baselines, contrasts, label, MARGIN, [])
 
 
-def _groups(whole: Cohort, by: By) -> dict[Hashable, np.ndarray]:
+def _groups(whole: Cohort, by: By) -> Groups:
     """Each label's rows, in order of first start. Unlabelled rows are a group only beside one."""
     members = rows_of_groups(whole, by)
     if len(members) > 2:
         members.pop(NO_LABEL, None)
-    return members
+    return Groups(whole, members)
 
 
 def _label_named(baseline: Hashable, groups: Groups, by: By) -> Hashable:
@@ -271,7 +283,10 @@ def _contrasts(
     contrasts = {}
     for number, (label, baseline) in enumerate(baselines.items()):
         if not is_against_the_rest:
-            together = comparison.contrasts_of(whole, [groups[label], groups[baseline]], constant)
+            # Two groups are read at the age that both have reached.
+            age = min(groups.curve(label).follow_up, groups.curve(baseline).follow_up)
+            pair = [groups[label], groups[baseline]]
+            together = comparison.contrasts_of(whole, pair, constant, age)
         if together is None:
             contrasts[label] = Contrast(runs=round(whole.sample.count[groups[label]].sum()))
         else:
@@ -299,7 +314,7 @@ def _result(
     baseline = baselines[label]
     drawn = {}
     if len(contrasts) == 1:
-        drawn = {name: whole.sample.take(groups[name]) for name in (baseline, label)}
+        drawn = {name: groups.curve(name) for name in (baseline, label)}
     return Comparison(
         verdict=found.verdict,
         doubt=found.doubt,
@@ -314,8 +329,8 @@ def _result(
         by=name_of(by),
         margin=margin,
         groups=table,
-        curves={name: _success_curve(sample) for name, sample in drawn.items()},
-        sizes={name: sample.total_count for name, sample in drawn.items()},
+        curves={name: pd.Series(curve.succeeded, curve.age) for name, curve in drawn.items()},
+        sizes={name: curve.runs for name, curve in drawn.items()},
         **footer_of(whole, *notes),
     )
 
@@ -331,9 +346,3 @@ def _unlabelled_notes(whole: Cohort, by: By, groups: Groups) -> list[str]:
     return [
         f"{runs:,.0f} runs with no {name_of(by)}, {still_open:,} of them open, are in no group."
     ]
-
-
-def _success_curve(sample: Sample) -> pd.Series:
-    incidence = sample.success_incidence
-    points = outline(incidence)
-    return pd.Series(incidence[points], index=sample.life_table.time[points])
