@@ -68,8 +68,8 @@ class Number:
     is_percentage: bool = False
 
     def over_100(self) -> Number:
-        """The fraction that this number is, if it is a percentage."""
-        return Number(self.value / 100, self.step / 100)
+        """The fraction that this number is, if it is a percentage. The 0 of 60% is a digit."""
+        return Number(self.value / 100, min(self.step, 1) / 100)
 
     def rounds_from(self, exact: float) -> bool:
         """Whether `exact`, rounded to this number's digits, gives this number."""

@@ -15,17 +15,13 @@ from ..runs import OUTCOMES, Runs
 from .answers import Number, read_number, read_time, read_word
 from .mystery import Mystery
 
-#: A share may be rounded to a whole percentage, and no further.
-_WHOLE_PERCENT = 0.01
-
 
 @dataclass(frozen=True)
 class Exercise:
     """The answer to one exercise, and what to say to each try.
 
-    A number is right if it is right to the digits given, or is within the tolerance. It may be
-    rounded to two digits, and a share to a whole percentage: for 0.625, both 0.62 and "63%" will
-    do, while 0.6 is asked for another digit. The usual mistakes are recognised in the same way.
+    A number is right if it is right to the digits given, or is within the tolerance: for 0.625,
+    all of 0.6, 0.62 and "63%" will do. The usual mistakes are recognised in the same way.
 
     Attributes
     ----------
@@ -86,14 +82,14 @@ class Exercise:
         if meant is None:
             return f"Not yet. Give {wanted}."
 
-        if self._matches(meant, self.answer):
-            return f"Right. {self.why}"
-        for mistake, advice in self.mistakes.items():
-            if self._matches(meant, mistake):
-                return f"Not yet. {advice}"
-        if isinstance(meant, Number) and _is_right_to_one_digit(meant, float(self.answer)):
-            return "Not yet. That is close, but too round to tell. Give one more digit."
-        return f"Not yet. {self.nudge}"
+        replies = {self.answer: f"Right. {self.why}"}
+        replies |= {mistake: f"Not yet. {hint}" for mistake, hint in self.mistakes.items()}
+        # A mistake of exactly 0.5 gets its hint, even though 0.48 would round to it.
+        matches = [known for known in replies if self._is_close(meant, known)]
+        matches += [known for known in replies if _is_rounded_from(meant, known)]
+        if not matches:
+            return f"Not yet. {self.nudge}"
+        return replies[matches[0]]
 
     @staticmethod
     def _number_meant(given: object, answer: float) -> Number | None:
@@ -108,19 +104,17 @@ class Exercise:
             return fraction
         return number
 
-    def _matches(self, meant: Number | str | pd.Timestamp, known: Any) -> bool:
+    def _is_close(self, meant: Number | str | pd.Timestamp, known: Any) -> bool:
         if isinstance(meant, str):
             return meant == known
         if not isinstance(meant, Number):
             return abs(meant.timestamp() - known.timestamp()) <= self.tolerance
-        if abs(meant.value - known) <= self.tolerance:
-            return True
-        coarsest_step = _WHOLE_PERCENT if abs(known) <= 1 else abs(known) / 10
-        return meant.step <= coarsest_step and meant.rounds_from(known)
+        return abs(meant.value - known) <= self.tolerance
 
 
-def _is_right_to_one_digit(number: Number, answer: float) -> bool:
-    return number.step <= abs(answer) and number.rounds_from(answer)
+def _is_rounded_from(meant: object, known: Any) -> bool:
+    """Whether a number gives some digits of another. A 0 or a 1 gives none of 0.625."""
+    return isinstance(meant, Number) and meant.step <= abs(known) and meant.rounds_from(known)
 
 
 #: The exercises whose answer is the same for every learner.

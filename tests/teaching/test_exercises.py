@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import survivorship as sv
-from survivorship.teaching.exercises import FIXED, PERSONAL, check
+from survivorship.teaching.exercises import FIXED, PERSONAL, Exercise, check
 from survivorship.teaching.mystery import mystery
 
 
@@ -70,7 +70,7 @@ def test_answers_as_people_write_them(name, answers, capsys):
     ("name", "answers"),
     [
         ("2.1", ["1%", 0.99, 10]),
-        ("3.1", [0.61, 0.64, 1, "0.625%", 6.25, 625, -0.625]),
+        ("3.1", [0.61, 0.64, 0.7, "60%", 1, "0.625%", 6.25, 625, -0.625]),
         ("5.1", ["not too early"]),
         ("6.1", [20.48, 2047, "2048%"]),
         ("6.2", [22_289, 22_200, 23_000, "22.288"]),
@@ -81,9 +81,12 @@ def test_near_misses_are_wrong(name, answers):
         assert FIXED[name].reply(answer).startswith("Not yet."), answer
 
 
-def test_one_digit_could_be_a_guess_and_is_asked_for_another():
-    assert "one more digit" in FIXED["7.1"].reply(0.5)
-    assert "one more digit" in FIXED["6.2"].reply(20_000)
+def test_one_digit_is_enough_unless_it_is_exactly_a_known_mistake():
+    assert FIXED["3.1"].reply(0.6).startswith("Right.")
+    assert FIXED["6.2"].reply(20_000).startswith("Right.")
+    exercise = Exercise(answer=0.48, why="", nudge="", mistakes={0.5: "Close.", 0.83: "Far."})
+    assert exercise.reply(0.5) == "Not yet. Close."
+    assert exercise.reply(0.8) == "Not yet. Far."
 
 
 def test_an_answer_about_your_own_export_may_be_rounded_too():
