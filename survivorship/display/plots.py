@@ -96,7 +96,10 @@ def differences(comparison: Comparison, title: str, ax: Axes | None) -> Axes:
         which = "latest"
     else:
         baseline = text.label(comparison.baseline, 24)
-        shown = table.sort_values("high").head(MAX_ROWS).sort_values("difference")
+        # The label that the title is about comes first, above any tiny group with a lower bound.
+        is_another = comparison.groups.iloc[:, 0] != comparison.label
+        shown = table.assign(is_another=is_another).sort_values(["is_another", "high"])
+        shown = shown.head(MAX_ROWS)
         which = "most clearly lowest"
     if len(shown) < len(table):
         ylabel += f": the {len(shown)} {which} of {len(table):,}"
