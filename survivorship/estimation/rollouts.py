@@ -1,4 +1,4 @@
-"""When each version began to take regular traffic, which may be long after its first canary."""
+"""What came with a change in the rate: the rollout of a version, or a switch of another label."""
 
 from __future__ import annotations
 
@@ -11,10 +11,17 @@ from .cohort import Cohort
 #: usual pace.
 FOLLOWERS = 10
 SLOWEST_PACE = 5
+#: Labels have switched if the two sides share less than this part of their mix, and each side has
+#: a label with at least this part of its runs. Ids of sessions or batches have no such label.
+SHARED_MIX = 0.2
+MAIN_LABEL = 0.2
 
 
 def rollouts(cohort: Cohort, time: np.ndarray) -> pd.Series:
-    """When each version after the first was rolled out. `time` has each row's start, or NaN."""
+    """When each version after the first began to take regular traffic.
+
+    That may be long after its first canary. `time` has each row's start, or NaN.
+    """
     if not cohort.has("version"):
         return pd.Series(dtype=float)
     known = np.flatnonzero(~np.isnan(time))
@@ -34,3 +41,21 @@ def first_regular_start(starts: pd.Series) -> float:
         return float(ordered[0])
     waits = ordered[FOLLOWERS:] - ordered[:-FOLLOWERS]
     return float(ordered[np.argmax(waits <= SLOWEST_PACE * np.median(waits))])
+
+
+def has_switched(
+    label: np.ndarray, count: np.ndarray, before: np.ndarray, after: np.ndarray
+) -> bool:
+    """Whether the rows `before` and those `after`, two masks, have mostly different labels.
+
+    `label` is a code for each row, and `count` is its number of runs.
+
+    >>> before = np.array([True, True, False, False])
+    >>> has_switched(np.array([0, 0, 1, 1]), np.ones(4), before, ~before)
+    True
+    >>> has_switched(np.array([0, 1, 0, 1]), np.ones(4), before, ~before)
+    False
+    """
+    runs = np.array([np.bincount(label, count * side) for side in (before, after)])
+    mix = runs / runs.sum(axis=1, keepdims=True)
+    return bool(mix.min(axis=0).sum() < SHARED_MIX and mix.max(axis=1).min() >= MAIN_LABEL)

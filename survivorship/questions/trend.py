@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,13 @@ from ..estimation.changes import Change, find_changes
 from ..estimation.cohort import NO_CHANCE, Cohort
 from ..estimation.periods import by_period, calendar_times, suitable_period, time_at
 from ..estimation.recency import first_starts
-from ..estimation.rollouts import rollouts
+from ..estimation.rollouts import has_switched, rollouts
 from ..estimation.series import strata_of
 from ..progress import progress
 from ..result import Grouped, Result
 from ..runs import Runs
 from .asking import By, answer_each, cohort_of, footer_of, groups_of
+from .labels import label_columns
 from .tables import table_of
 
 #: More periods than this are a slip in the argument, and would take minutes.
@@ -33,7 +35,7 @@ NEARBY = 1 / 20
 
 _CHANGE_COLUMNS = (
     *("at", "before", "after", "low", "high", "among"),
-    *("runs", "lost", "holds", "alarm", "deploy"),
+    *("runs", "lost", "holds", "alarm", "deploy", "switched"),
 )
 
 
@@ -95,7 +97,8 @@ class Trend(Result):
         is how many more have not succeeded because of it. A change `holds` while the rate stays
         clearly apart from `before`.
         A drop that holds is an `alarm`, unless it is under a point and does not double the
-        losses. `deploy` is a version that was rolled out at about that time, or None.
+        losses. `deploy` is a version that was rolled out at about that time, or None. `switched`
+        is a column, such as `model`, whose labels differ between the two sides, or None.
     alarm : bool
         Whether any change is an alarm.
     regression : pandas.Series or None
@@ -240,8 +243,9 @@ def _change_rows(changes: list[Change], cohort: Cohort, time: np.ndarray) -> lis
     if not changes:
         return []
     deploys = rollouts(cohort, time)
+    switched = _switched_columns(changes, cohort, time)
     rows = []
-    for change in changes:
+    for change, column in zip(changes, switched, strict=True):
         distance = (deploys - change.at).abs()
         is_nearby = distance <= NEARBY * _span(time)
         coincides = is_nearby & deploys.between(change.earliest, change.latest)
@@ -249,9 +253,29 @@ def _change_rows(changes: list[Change], cohort: Cohort, time: np.ndarray) -> lis
             "at": time_at(cohort, change.at),
             "alarm": _is_alarm(change),
             "deploy": distance[coincides].idxmin() if coincides.any() else None,
+            "switched": column,
         }
         rows.append(change._asdict() | found)
     return rows
+
+
+def _switched_columns(changes: list[Change], cohort: Cohort, time: np.ndarray) -> list[str | None]:
+    """For each change, the first column whose labels differ between the stretches on its sides.
+
+    Workflows are held constant, and a version is named by its rollout.
+    """
+    columns, _ = label_columns(cohort)
+    names = [name for name in columns if name not in ("workflow", "version")]
+    edges = [-np.inf, *(change.at for change in changes), np.inf]
+    stretches = [(time >= first) & (time < stop) for first, stop in pairwise(edges)]
+
+    def first_switched(before: np.ndarray, after: np.ndarray) -> str | None:
+        for name in names:
+            if has_switched(columns[name].codes, cohort.sample.count, before, after):
+                return name
+        return None
+
+    return [first_switched(before, after) for before, after in pairwise(stretches)]
 
 
 def _is_alarm(change: Change) -> bool:

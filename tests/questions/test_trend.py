@@ -66,6 +66,24 @@ def test_a_shift_in_the_mix_is_named_as_one():
     assert "mix of workflows" in str(found)
 
 
+def test_a_label_that_switched_with_a_change_is_named():
+    found = sv.trend(step(rng(), 20, model=lambda day: np.where(day < 20, "large", "small")))
+    assert found.changes["switched"].tolist() == ["model"]
+    assert "when the model changed" in found.sentences()[0]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda day: np.where(np.arange(len(day)) % 2, "large", "small"),
+        lambda day: (4 * day).astype(int).astype(str),
+    ],
+    ids=["side by side", "a new label every six hours"],
+)
+def test_labels_that_did_not_switch_with_a_change_are_not_named(model):
+    assert sv.trend(step(rng(), 20, model=model)).changes["switched"].tolist() == [None]
+
+
 def test_a_change_has_its_rates_its_cost_and_its_deploy():
     runs = step(rng(), 20, version=lambda day: np.select([day < 8, day < 20], ["a", "b"], "c"))
     found = sv.trend(runs)

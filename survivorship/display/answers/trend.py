@@ -75,10 +75,11 @@ class TrendView(View[Trend]):
 
     def change(self, change: pd.Series) -> str:
         """One row of the changes in full: its size, its date, any deploy, and what it has cost."""
-        deploy = ""
+        told = f"{self._movement(change)} around {text.minute(change['at'])}"
         if not pd.isna(change["deploy"]):
-            deploy = f", when {text.label(change['deploy'])} was deployed"
-        told = f"{self._movement(change)} around {text.minute(change['at'])}{deploy}"
+            told += f", when {text.label(change['deploy'])} was deployed"
+        elif not pd.isna(change["switched"]):
+            told += f", when the {text.label(change['switched'])} changed"
         if change["after"] > change["before"]:
             return f"{told}."
         status = "The drop still holds" if change["holds"] else "It has since recovered"
