@@ -143,10 +143,10 @@ def report(
 
 
 def _read_runs(files: list[str] | None, keywords: dict[str, Any], by: list[str]) -> "sv.Runs":
-    from .reading.systems.generic import GENERIC
+    from .reading.systems.generic import USUAL_FIELDS
 
     # A column to group by is kept without being named twice.
-    already_kept = ("outcome", "phase", *GENERIC.fields, *keywords["columns"])
+    already_kept = ("outcome", "phase", *USUAL_FIELDS, *keywords["columns"])
     keywords["keep"] += [column for column in by if column not in already_kept]
     runs = sv.read_runs(files or sv.example("fleet"), **keywords)
     if not files:

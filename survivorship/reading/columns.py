@@ -19,13 +19,11 @@ from .names import listed, plain
 from .settings import Settings
 from .sheet import Column, Sheet, as_column
 from .statuses import Vocabulary
-from .system import Computed, System
-from .systems.generic import GENERIC, OWN_TABLE
+from .system import System
+from .systems.generic import GENERIC, OWN_TABLE, USUAL_FIELDS
 from .tally import Tally
 from .times import Clock, from_micros
 
-#: Columns that users add to the export of any system, or that one may have under other names.
-_IN_ANY_EXPORT = ("started_at", "ended_at", "as_of", "weight", "verified", "evaluator")
 #: A column in one of these roles gives no verdict of its own.
 _NOT_VERDICTS = ("status", "evaluator", "verified")
 #: A word in more rows than this is data, and not a ruler, a total or a header.
@@ -37,8 +35,7 @@ def lay_out(sheet: Sheet, system: System, settings: Settings) -> Layout:
     layout = Layout(sheet, system, Vocabulary.of(system.statuses, settings.statuses))
     layout.take_named(settings.named)
     sheet.load(names_to_read(sheet, system, settings))
-    if system is not GENERIC:
-        layout.choose(system.fields, f"a field of {system.name}", settings.ignored)
+    layout.choose(system.fields, f"a field of {system.name}", settings.ignored)
     layout.choose(_usual_fields(system), GUESSED, settings.ignored)
     if system is OWN_TABLE:
         kept = [name for name in layout.unused() if name not in layout.others]
@@ -52,9 +49,8 @@ def lay_out(sheet: Sheet, system: System, settings: Settings) -> Layout:
     return layout
 
 
-def _usual_fields(system: System) -> dict[str, str | Computed]:
-    roles = GENERIC.fields if system is GENERIC else _IN_ANY_EXPORT
-    return {role: GENERIC.fields[role] for role in roles}
+def _usual_fields(system: System) -> dict[str, str]:
+    return {role: USUAL_FIELDS[role] for role in system.guessed}
 
 
 def names_to_read(sheet: Sheet, system: System, settings: Settings) -> list[str]:
@@ -75,14 +71,12 @@ def read_statuses(layout: Layout, settings: Settings, tally: Tally) -> pd.DataFr
 
     odd = [word for word in status.categories if word == name or not vocabulary.meaning(word)]
     rare = [word for word in odd[:_MOST_DECORATION] if (status == word).sum() <= _MOST_DECORATION]
-    data = without_decoration(layout.sheet, status.isna() | status.isin(rare), tally)
-    if data is not layout.sheet:
-        layout.sheet = data
-        status = verdicts.as_words(data, name, vocabulary)
+    suspects = status.isna() | status.isin(rare)
+    if suspects.any():
+        layout.sheet = without_decoration(layout.sheet, suspects, tally)
+        status = verdicts.as_words(layout.sheet, name, vocabulary)
 
-    deciders = deciders_of(layout, settings)
-    if deciders and (layout.system is GENERIC or layout.chosen["status"].why == NAMED):
-        status = _with_verdicts(layout, status, deciders, tally)
+    status = _with_verdicts(layout, status, deciders_of(layout, settings), tally)
     meaning = vocabulary.meanings(status)
     layout.status = status
     statuses.check_known(layout.sheet, name.removeprefix("status from "), status, meaning)
@@ -108,7 +102,9 @@ def _no_status(layout: Layout) -> InputError:
 
 def deciders_of(layout: Layout, settings: Settings) -> list[str]:
     """The columns beside the status that may hold a run's verdict."""
-    others = [layout.chosen[role].source for role in layout.chosen if role in _NOT_VERDICTS]
+    if layout.system is not GENERIC and layout.chosen["status"].why != NAMED:
+        return []  # a system's own field says it all
+    others = layout.sources(_NOT_VERDICTS).values()
     found = layout.sheet.find_all(verdicts.DECIDERS)
     return [name for name in found if name not in others and plain(name) not in settings.ignored]
 
@@ -131,8 +127,7 @@ def time_columns(layout: Layout) -> dict[str, Column]:
     """The column of each role that is a time. One of clock times is joined to its date."""
     sheet = layout.sheet
     columns = {}
-    for role in filter(layout.chosen.__contains__, TIME_ROLES):
-        name = layout.chosen[role].source
+    for role, name in layout.sources(TIME_ROLES).items():
         column = sheet.column(name)
         date = sheet.find_named(plain(name).replace("time", "date")) or sheet.find("date day")
         if date not in (None, name) and values.shows(r"^\d\d?:\d\d", column):
@@ -204,7 +199,7 @@ def typed(layout: Layout, role: str, tally: Tally) -> Any:
         case "error":
             is_vouched_for = choice.why == NAMED or layout.system is not GENERIC
             return error_classes(sheet, choice.source, is_vouched_for, tally)
-    if role in GENERIC.fields or role.startswith("_"):
+    if role in USUAL_FIELDS or role.startswith("_"):
         return values.labels(sheet.column(choice.source))
     return values.kept(sheet, choice.source)
 
@@ -212,10 +207,9 @@ def typed(layout: Layout, role: str, tally: Tally) -> Any:
 def _check_amounts(layout: Layout, table: pd.DataFrame, tally: Tally) -> None:
     one = pd.Series([1.0])
     count = table.get("count", one)
-    faults = {"weight is zero": table.get("weight", one) == 0, "count is blank": count.isna()}
-    for fault, rows in faults.items():
-        if rows.any():
-            raise layout.sheet.error(f"the {fault}. Give a number above zero.", rows.argmax())
+    remedy = "Give a number above zero."
+    layout.sheet.refuse(table.get("weight", one) == 0, lambda _: f"the weight is zero. {remedy}")
+    layout.sheet.refuse(count.isna(), lambda _: f"the count is blank. {remedy}")
     has_single_runs = not {"run_id", "started_at"}.isdisjoint(layout.chosen)
     tally.note(
         layout.system is GENERIC

@@ -28,8 +28,6 @@ _BLANK = "blank"
 def without_decoration(sheet: Sheet, suspects: np.ndarray, tally: Tally) -> Sheet:
     """The sheet without those of the `suspects`, a mask, that are no data. Every cell is judged."""
     rows = np.flatnonzero(suspects)
-    if not len(rows):
-        return sheet
     suspected = sheet.take(rows)
     suspected.load(sheet.names)
     columns = [values.text(suspected.column(name)).fill_null("") for name in sheet.names]
@@ -45,7 +43,7 @@ def without_decoration(sheet: Sheet, suspects: np.ndarray, tally: Tally) -> Shee
     is_data = np.ones(len(suspects), bool)
     is_data[rows] = [kind is None for kind in kinds]
     data = sheet.take(np.flatnonzero(is_data))
-    if kinds[0] == "of units":
+    if kinds[:1] == ["of units"]:
         data.units = dict(zip(sheet.names, map(plain, cells_by_row[0]), strict=True))
     return data
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -148,6 +148,10 @@ class Layout:
         if role == "status":
             return [name for name in unused if any(map(self.vocabulary.meaning, samples[name]))]
         return [name for name in unused if looks_like(role, samples[name]) == 1]
+
+    def sources(self, roles: Iterable[str]) -> dict[str, str]:
+        """The column of each of some roles that has one."""
+        return {role: self.chosen[role].source for role in roles if role in self.chosen}
 
     def unused(self) -> list[str]:
         used = {choice.source for choice in self.chosen.values()}

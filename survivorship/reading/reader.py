@@ -23,7 +23,7 @@ from .slimming import slimming
 from .sources.joining import joined_where_alike
 from .statuses import Vocabulary
 from .system import System
-from .systems.generic import GENERIC, OWN_TABLE
+from .systems.generic import GENERIC, OWN_TABLE, USUAL_FIELDS
 from .systems.known import recognise
 from .tally import Tally, joined
 from .times import Clock
@@ -71,7 +71,7 @@ class Reader:
             return Likeness(has_key=False)
         vocabulary = Vocabulary.of({}, self.settings.statuses)
         meanings = verdicts.meanings_in(sheet, status, vocabulary)
-        times = [str(GENERIC.fields[role]) for role in ("created_at", "started_at", "ended_at")]
+        times = [USUAL_FIELDS[role] for role in ("created_at", "started_at", "ended_at")]
         return Likeness(
             has_key=True,
             has_id=bool(sheet.find(_OWN_IDS)),

@@ -17,7 +17,7 @@ from ..arguments import Length, Moment
 from ..errors import InputError, quoted
 from ..runs import OUTCOMES
 from .names import closest, did_you_mean, is_one_of, plain
-from .systems.generic import GENERIC
+from .systems.generic import USUAL_FIELDS
 from .units import UNITS
 
 #: The columns that `read_runs` makes itself.
@@ -78,7 +78,7 @@ class Settings:
     def status_names(self) -> str:
         """The names that the status column may have, as a field."""
         named = re.sub(r"\W", "", plain(self.named.get("status", "")))
-        return named or str(GENERIC.fields["status"])
+        return named or USUAL_FIELDS["status"]
 
     @property
     def ignored(self) -> set[str]:
@@ -136,16 +136,15 @@ def _check_keep_rates(keep_rates: Mapping[str, float]) -> None:
 
 def _check_column(ours: str, theirs: str) -> None:
     """A name that is not ours keeps a further column, so a slip would pass in silence."""
-    roles = GENERIC.fields
     if ours in _RESERVED.split() or ours.startswith("_"):
         raise InputError(
             f"The column name {quoted(ours)} is reserved. For the outcome, name a 'status' "
             f"column. To keep it, rename it: columns={{'their_{ours}': {quoted(theirs)}}}."
         )
-    if ours in roles or plain(ours) == plain(theirs):
+    if ours in USUAL_FIELDS or plain(ours) == plain(theirs):
         return
-    synonyms = [role for role in _ESSENTIAL if is_one_of(ours, str(roles[role]))]
-    meant = next(iter(synonyms), None) or closest(ours, roles)
+    synonyms = [role for role in _ESSENTIAL if is_one_of(ours, USUAL_FIELDS[role])]
+    meant = next(iter(synonyms), None) or closest(ours, USUAL_FIELDS)
     if meant:
         raise InputError(
             f"columns has {quoted(ours)}, which is not one of our names.{did_you_mean(meant)} "

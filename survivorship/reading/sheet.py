@@ -159,6 +159,14 @@ class Sheet:
         place = "" if row is None else f", {self.place(int(row))}"
         return InputError(f"{self.origin}{place}: {problem}", fill)
 
+    def refuse(
+        self, rows: np.ndarray | pd.Series, problem: Callable[[int], str], **fill: object
+    ) -> None:
+        """Refuse the first of some rows, a mask, if there is one. `problem` describes that row."""
+        if rows.any():
+            row = int(rows.argmax())
+            raise self.error(problem(row), row, **fill)
+
 
 class Likeness(NamedTuple):
     """How far some records look like the rows that are wanted."""

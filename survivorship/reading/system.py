@@ -44,6 +44,16 @@ class System:
     #: Our column to its field. `due_at` is a planned start. A name that starts with `_` is
     #: text for `prepare` or `finish`, and is then dropped.
     fields: Mapping[str, str | Computed]
+    #: The roles that are looked for under their usual names, where no field fills them. Users
+    #: add these columns to the export of any system.
+    guessed: tuple[str, ...] = (
+        "started_at",
+        "ended_at",
+        "as_of",
+        "weight",
+        "verified",
+        "evaluator",
+    )
     #: Status words beyond the usual ones, to an entry of `statuses.MEANINGS`. None withdraws one.
     statuses: Mapping[str, str | None] = field(default_factory=dict)
     #: The unit of each field that holds a length of time, where it is not seconds.

@@ -115,14 +115,14 @@ class Clock:
         stamps = self._each_spelling(by_code, name, spellings)
         times = stamps.times[codes] + clocks
         unread = np.isnat(times) & written.is_valid().to_numpy(zero_copy_only=False)
-        if unread.any():
-            row = int(unread.argmax())
-            raise sheet.error(
+        sheet.refuse(
+            unread,
+            lambda row: (
                 f"{mention(written[row].as_py())} in column {mention(name)} is not a time. Write "
-                "it like 2026-10-19T09:30:00Z, or give timezone= if it ends in the name of a zone.",
-                row,
-                timezone="",
-            )
+                "it like 2026-10-19T09:30:00Z, or give timezone= if it ends in the name of a zone."
+            ),
+            timezone="",
+        )
         return Stamps(times, np.asarray(stamps.has_zone)[codes])
 
     def _each_spelling(self, sheet: Sheet, name: str, column: Column) -> Stamps:
@@ -208,12 +208,13 @@ def _counted(sheet: Sheet, name: str, numbers: np.ndarray) -> Stamps:
 
     # These bounds are 1973 and 2191.
     unread = ~((values >= 1e14) & (values <= 7e15)) & ~np.isnan(numbers)
-    if unread.any():
-        raise sheet.error(
-            f"{numbers[unread][0]:.15g} in column {mention(name)} is not an epoch or spreadsheet "
-            "time. If it is a length of time, name it with columns={'duration': ...}.",
-            unread.argmax(),
-        )
+    sheet.refuse(
+        unread,
+        lambda row: (
+            f"{numbers[row]:.15g} in column {mention(name)} is not an epoch or spreadsheet "
+            "time. If it is a length of time, name it with columns={'duration': ...}."
+        ),
+    )
     ticks = np.nan_to_num(values).round().astype(np.int64)
     return Stamps(ticks.view("datetime64[us]"), ~is_wall_time)
 

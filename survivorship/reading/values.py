@@ -143,14 +143,18 @@ def shows(pattern: str, *columns: Column) -> bool:
 
 
 def _each_distinct(
-    sheet: Sheet, name: str, parse: Callable[[str], float], problem: str
+    sheet: Sheet,
+    name: str,
+    parse: Callable[[str], float],
+    problem: str,
+    blanks: tuple[str, ...] = NO_VALUE,
 ) -> np.ndarray:
     """Parse each distinct text of a column once."""
     codes, words = distinct(sheet.column(name))
     values = np.full(len(words), np.nan)
     for code, word in enumerate(words):
         try:
-            if word.casefold() not in NO_VALUE:
+            if word.casefold() not in blanks:
                 values[code] = parse(word)
         except (ValueError, KeyError, OverflowError):
             message = f"{mention(word)} in column {mention(name)} {problem}"
@@ -231,12 +235,8 @@ def numbers(sheet: Sheet, name: str, whole: bool = False) -> np.ndarray:
         raise sheet.error("counts such as 2.000 read two ways. Write them with no point.")
     values = _any_numbers(sheet, name, whole)
     bad = (values < 0) | (values > _LARGEST_NUMBER) | (whole & (values > np.floor(values)))
-    if bad.any():
-        problem = (
-            f"column {mention(name)} needs a number from 0 up, and a whole one if it counts. "
-            f"It has {values[bad][0]:g}."
-        )
-        raise sheet.error(problem, bad.argmax())
+    need = f"column {mention(name)} needs a number from 0 up, and a whole one if it counts."
+    sheet.refuse(bad, lambda row: f"{need} It has {values[row]:g}.")
     return values
 
 
@@ -256,8 +256,6 @@ def seconds(sheet: Sheet, name: str, unit: float) -> np.ndarray:
     mark = _decimal_mark(sheet, name, whole=False)
 
     def parse(word: str) -> float:
-        if word.casefold() in NO_LIMIT:
-            return np.nan
         if re.search(r"[:a-df-zA-DF-Z]", word):  # 1e3 is a number
             return spelled_seconds(word)
         return _number(word, mark) * unit
@@ -270,7 +268,7 @@ def seconds(sheet: Sheet, name: str, unit: float) -> np.ndarray:
         )
     except (ValueError, OverflowError):
         problem = "is not a length of time, or reads two ways. Write it like 90.5, 90s or 00:01:30."
-        values = _each_distinct(sheet, name, parse, problem)
+        values = _each_distinct(sheet, name, parse, problem, blanks)
     return np.where(np.abs(values) < _LONGEST_SECONDS, values, np.nan)
 
 

@@ -142,7 +142,7 @@ def decided(
     only_over = _only_over(status, vocabulary)
     is_undecided = only_over.copy()
     can_change = only_over | (meaning.isna() & (not is_named))
-    if not can_change.any():
+    if not deciders or not can_change.any():
         return status, []
 
     words = np.asarray(status, object).copy()

@@ -8,7 +8,7 @@ from ibis.expr.types import Table, Value
 
 from ...errors import quoted
 from ..layout import TIME_ROLES
-from .layout import Description, refusal
+from .layout import MEAN_AMOUNTS, Description, refusal
 from .resolution import Resolution
 from .rows import NOTHING, column_of, label_name, labels_of, literal, with_timing
 
@@ -16,7 +16,6 @@ from .rows import NOTHING, column_of, label_name, labels_of, literal, with_timin
 MAX_ROWS = 10_000_000
 #: The times that a cell gives as their mean distance from when its runs began.
 _OFFSET_TIMES = tuple(role for role in TIME_ROLES if role != "as_of")
-_MEAN_AMOUNTS = ("duration", "_duration", "cost")
 _DAY = 86_400e6
 
 
@@ -32,8 +31,7 @@ def fetch(rows: Table, description: Description, resolution: Resolution) -> pa.T
 
 
 def _cells(rows: Table, description: Description, resolution: Resolution) -> Table:
-    if "count" not in rows.columns:
-        rows = rows.mutate(count=ibis.literal(1).cast("float64"))
+    rows = rows.mutate(count=column_of(rows, "count", default=ibis.literal(1).cast("float64")))
     count = rows["count"]
     # A count that is blank, zero or no whole number is left for a file's rules.
     is_countable = ((count > 0) & (count == count.floor())).fill_null(False)
@@ -43,7 +41,7 @@ def _cells(rows: Table, description: Description, resolution: Resolution) -> Tab
     rows = rows.mutate(is_row=is_row, **resolution.periods(rows))
 
     averaged = {role: rows[role] - rows.began for role in _OFFSET_TIMES if role in rows.columns}
-    averaged |= {role: rows[role] for role in _MEAN_AMOUNTS if role in rows.columns}
+    averaged |= {role: rows[role] for role in MEAN_AMOUNTS if role in rows.columns}
     only_keys = {
         **resolution.bins(rows, rows.calendar + rows.part),
         "signs": _signs(list(averaged.values())),
@@ -57,8 +55,7 @@ def _cells(rows: Table, description: Description, resolution: Resolution) -> Tab
     keys = {name: rows[name] for name in (*labels_of(rows), "calendar", "part", "is_row")}
     keys |= only_keys
     for name in ("id", "other_cells"):
-        if name in rows.columns:
-            keys[name] = rows.is_row.ifelse(rows[name], ibis.null(rows[name].type()))
+        keys[name] = rows.is_row.ifelse(rows[name], ibis.null(rows[name].type()))
 
     placed = rows.select(
         "began",

@@ -16,7 +16,7 @@ from ..settings import Settings
 from ..systems.generic import GENERIC
 from ..tally import Tally
 from ..times import from_micros, micros
-from .layout import AMOUNTS, Description, sheet_of
+from .layout import IDS, MEAN_AMOUNTS, Description, sheet_of
 from .repeats import Merged
 from .resolution import Resolution
 from .rows import label_name
@@ -36,8 +36,7 @@ class _TallyOfCells(Tally):
     def leave_out(
         self, table: pd.DataFrame, rows: pd.Series | np.ndarray, reason: str
     ) -> pd.DataFrame:
-        if rows.any():
-            self.left_out[reason] += int((table["_rows"][rows].astype(int) - 1).sum())
+        self.left_out[reason] += int((table["_rows"][rows].astype(int) - 1).sum())
         return super().leave_out(table, rows, reason)
 
     def all_notes(self, kept: int, noun: str = "runs") -> list[str]:
@@ -77,8 +76,7 @@ def read_counted(
         "Most ids are shared by rows that contradict each other, so those count as distinct runs. "
         "If another column identifies a run, name it with columns={'run_id': ...}.",
     )
-    if "id" in returned.column_names:
-        tally.ids_elsewhere = max(merged.ids - pc.count_distinct(returned["id"]).as_py(), 0)
+    tally.ids_elsewhere = max(merged.ids - pc.count_distinct(returned["id"]).as_py(), 0)
 
     export = _under_its_own_names(returned, description, merged)
     runs = Reader(_settings_for(description, merged, settings), tally).read(sheet_of(export))
@@ -104,20 +102,17 @@ def _under_its_own_names(returned: pa.Table, description: Description, merged: M
     # Rounding in a long sum must not move the mean past the runs themselves.
     began = _numbers(returned, "began").round()
     began = began.clip(_numbers(returned, "first_began"), _numbers(returned, "last_began"))
-    for role in TIME_ROLES:
-        if name := description.source(role):
-            time = _numbers(returned, role).round()
-            time = time if role == "as_of" else began + time
-            zone = None if name in description.wall_clocks else "UTC"
-            columns[name] = pa.array(from_micros(time)).cast(pa.timestamp("us", zone))
-
-    for role in AMOUNTS:
-        if role != "count" and (name := description.source(role)):
-            columns[name] = returned[role]
-    if name := description.source("job_id"):
-        columns[name] = pa.nulls(len(returned), pa.string())
-    if description.id_role:
-        columns[str(description.source(description.id_role))] = returned["id"]
+    for role, name in description.layout.sources(TIME_ROLES).items():
+        time = _numbers(returned, role).round()
+        time = time if role == "as_of" else began + time
+        zone = None if name in description.wall_clocks else "UTC"
+        columns[name] = pa.array(from_micros(time)).cast(pa.timestamp("us", zone))
+    for role, name in description.layout.sources(MEAN_AMOUNTS).items():
+        columns[name] = returned[role]
+    # Only the id that repeats are found by has come back.
+    no_ids = pa.nulls(len(returned), pa.string())
+    for role, name in description.layout.sources(IDS).items():
+        columns.setdefault(name, returned["id"] if role == description.id_role else no_ids)
     if merged.is_parent_id:
         columns[_OTHER_CELLS] = returned["other_cells"]
     columns[description.source("count") or _RUNS] = returned["runs"]

@@ -28,8 +28,10 @@ ORIGIN = "the database table"
 #: What every refusal offers as the other way out.
 OR_READ_ROWS = "Or filter the table to what fits in memory, and pass table.to_pyarrow()."
 IDS = ("run_id", "job_id")
-#: The roles whose columns are averaged or summed in a cell.
-AMOUNTS = ("duration", "_duration", "cost", "count")
+#: The roles whose columns are averaged in a cell. The count is summed.
+MEAN_AMOUNTS = ("duration", "_duration", "cost")
+AMOUNTS = (*MEAN_AMOUNTS, "count")
+_NO_LABELS = ("status", "error", *IDS, *TIME_ROLES, *AMOUNTS)
 #: So many rows show which column is which, and in what unit.
 _SAMPLE_ROWS = 5000
 #: The systems whose rules hold for a cell as they do for a row.
@@ -65,15 +67,14 @@ class Description:
     #: Whether all starts and ends have one time of day.
     has_dates_only: bool
 
-    def source(self, role: str) -> str | None:
-        """The column that has a role, if one does."""
-        choice = self.layout.chosen.get(role)
-        return choice.source if choice else None
-
     @property
     def id_role(self) -> str | None:
         """The role of the column that repeats are found by."""
-        return next(filter(self.source, IDS), None)
+        return next(iter(self.layout.sources(IDS)), None)
+
+    def source(self, role: str) -> str | None:
+        """The column that has a role, if one does."""
+        return self.layout.sources([role]).get(role)
 
     def means(self, *meanings: str) -> Value:
         """Whether a row's status has one of some meanings."""
@@ -108,7 +109,7 @@ def describe(table: Table, settings: Settings) -> Description:
 
     candidates = _words_columns(table, layout, settings)
     texts = [column.cast("string").fill_null("") for column in candidates.values()]
-    words = ibis.literal(_BETWEEN_WORDS).join(texts) if len(texts) > 1 else texts[0]
+    words = ibis.literal(_BETWEEN_WORDS).join(texts)
     meanings, used = _meanings(table, candidates, words, layout, settings)
     verdicts = {name: candidates[name] for name in used} | _error_column(table, layout)
 
@@ -136,8 +137,7 @@ def sheet_of(rows: pa.Table) -> Sheet:
 
 def _wall_clocks(table: Table, layout: Layout, settings: Settings) -> list[str]:
     """The columns of dates, and of timestamps with no zone."""
-    times = [choice.source for role, choice in layout.chosen.items() if role in TIME_ROLES]
-    kinds = {name: table[name].type() for name in times}
+    kinds = {name: table[name].type() for name in layout.sources(TIME_ROLES).values()}
     found = [
         name
         for name, kind in kinds.items()
@@ -158,9 +158,8 @@ def _words_columns(table: Table, layout: Layout, settings: Settings) -> dict[str
         sources = status.source.removeprefix("status from ").split(" + ")
         return {name: as_label(table[name]) for name in sources}
     found = {status.source: as_label(table[status.source])}
-    if layout.system is GENERIC or status.why == NAMED:
-        for name in columns.deciders_of(layout, settings):
-            found[name] = _without_messages(table, name)
+    for name in columns.deciders_of(layout, settings):
+        found[name] = _without_messages(table, name)
     return found
 
 
@@ -196,15 +195,14 @@ def _meanings(
 
 def _label_columns(table: Table, layout: Layout) -> dict[str, Value]:
     labels = {}
-    for role, choice in layout.chosen.items():
-        if role in ("status", "error", *IDS, *TIME_ROLES, *AMOUNTS):
-            continue
-        if choice.source not in table.columns:
+    roles = [role for role in layout.chosen if role not in _NO_LABELS]
+    for role, name in layout.sources(roles).items():
+        if name not in table.columns:
             raise refusal(
-                f"the engine cannot work out {choice.source}. "
+                f"the engine cannot work out {name}. "
                 f"Ignore it with columns={{{quoted(role)}: None}}."
             )
-        labels[choice.source] = as_label(table[choice.source])
+        labels[name] = as_label(table[name])
     return labels
 
 

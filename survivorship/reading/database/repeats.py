@@ -27,6 +27,9 @@ _QUALIFIERS = ("attempt", "workflow")
 _FINAL_COLUMNS = ("ended_at", "duration", "_duration")
 #: Merging up to this share of the ids changes little.
 _FEW_REPEATS = 0.02
+#: Stands for a missing id. In place of the hash of the other cells, it spares the engine from
+#: reading them.
+_NO_NUMBER = ibis.null("int64")
 
 
 class Merged(NamedTuple):
@@ -45,13 +48,13 @@ def merge_repeats(rows: Table, description: Description) -> Merged:
     """Merge the rows that are plainly one run, and mark those that may be."""
     alone = {"records": ibis.literal(1, "int64"), "is_contested": ibis.literal(False)}
     if not description.id_role:
-        return Merged(rows.mutate(**alone))
+        return Merged(rows.mutate(id=_NO_NUMBER, other_cells=_NO_NUMBER, **alone))
 
     key = _key(rows, description)
     by_key = rows.filter(rows.id.notnull()).group_by(key).aggregate(records=ibis._.count())
     repeated = by_key.filter(by_key.records > 1).select(key)
     if not repeated.limit(1).count().execute():
-        return Merged(rows.mutate(other_cells=_no_cells(rows), **alone))
+        return Merged(rows.mutate(other_cells=_NO_NUMBER, **alone))
 
     ids = int(by_key.count().execute())
     summary = _summary(rows.semi_join(repeated, key), key, description)
@@ -77,23 +80,16 @@ def merge_repeats(rows: Table, description: Description) -> Merged:
     )
     together = others.union(merged.cast(others.schema()))
     if not is_parent_id:
-        together = together.mutate(other_cells=_no_cells(rows))
+        together = together.mutate(other_cells=_NO_NUMBER)
     return Merged(together, ids, is_parent_id, repeated_ids > _FEW_REPEATS * ids)
-
-
-def _no_cells(rows: Table) -> Value:
-    """In place of the hash of the other cells, which spares the engine from reading them."""
-    return ibis.null(rows.other_cells.type())
 
 
 def _key(rows: Table, description: Description) -> list[str]:
     """The id, and each qualifier that no row leaves blank."""
-    sources = filter(None, map(description.source, _QUALIFIERS))
+    sources = description.layout.sources(_QUALIFIERS).values()
     key = ["id"]
     for name in (label_name(description, source) for source in sources):
-        is_blank = rows[name].isnull()
-        if rows[name].type().is_string():
-            is_blank |= rows[name] == ""
+        is_blank = rows[name].cast("string").fill_null("") == ""
         if not rows.filter(is_blank, rows.id.notnull()).limit(1).count().execute():
             key.append(name)
     return key

@@ -88,11 +88,10 @@ class Resolution:
     def stays_a_row(self, rows: Table) -> Value:
         """Whether an ended run is among the latest, the earliest or the longest."""
         first_end, later_end = map(literal, self.earliest_ends)
-        is_recent = rows.began > literal(self.recent_start)
-        if not np.isnan(self.as_of):
-            is_recent = (is_recent & (rows.began <= self.as_of)) | self._is_reopened(rows)
+        had_begun = (rows.began <= literal(self.as_of)).fill_null(True)
         return ibis.or_(
-            is_recent,
+            had_begun & (rows.began > literal(self.recent_start)),
+            self._is_reopened(rows),
             rows.last > literal(self.recent_event),
             (rows.ended < later_end) & (rows.ended >= rows.began),
             (rows.began >= first_end) & (rows.began < later_end),
@@ -105,7 +104,8 @@ class Resolution:
         # A run whose end went unrecorded may have lasted as long as any did. Twice that leaves
         # room for a longer run among the contested rows, which are merged afterwards.
         latest_end = rows.ended.fill_null(rows.began + literal(2 * self.longest))
-        return (born <= self.as_of) & ((rows.last > self.as_of) | (latest_end > self.as_of))
+        as_of = literal(self.as_of)
+        return (born <= as_of) & ((rows.last > as_of) | (latest_end > as_of))
 
 
 def choose(
@@ -117,13 +117,10 @@ def choose(
 ) -> Resolution:
     """The finest resolution at which the cells are few enough."""
     ended = with_timing(rows.filter(rows.is_over), description)
-    in_window = ended
-    if as_of is not None:
-        in_window = in_window.filter((ibis._.last <= _micros(as_of)).fill_null(True))
-    if since is not None:
-        in_window = in_window.filter(ibis._.began >= _micros(since))
-
-    recent_start = _nth_largest(in_window, "began", LATEST_RUNS)
+    is_outside = (ended.last > literal(_micros(as_of))) | (ended.began < literal(_micros(since)))
+    in_window = ended.filter(~is_outside.fill_null(False))
+    recent_start = _smallest(_top(in_window, in_window.began, LATEST_RUNS + 1))
+    longest = _top(in_window, in_window.length, EXTREME_RUNS + 1)
     earliest_ends = _earliest_ends(ended)
     starts = _starts(in_window, recent_start)
     period, origin = _calendar(starts, as_of, timezone)
@@ -136,11 +133,11 @@ def choose(
         origin=origin,
         edges=np.unique(edges[~np.isnan(edges)]),
         recent_start=recent_start,
-        recent_event=_nth_largest(ended, "last", LATEST_RUNS),
+        recent_event=_smallest(_top(ended, ended.last, LATEST_RUNS + 1)),
         earliest_ends=earliest_ends,
-        long=_nth_largest(in_window, "length", EXTREME_RUNS),
+        long=_smallest(longest),
         as_of=_micros(as_of),
-        longest=np.nan if as_of is None else _nth_largest(in_window, "length", 0),
+        longest=_largest(longest),
         bin_width=float(_BIN_WIDTHS[0]),
     )
     return replace(finest, bin_width=_bin_width(in_window, finest))
@@ -170,16 +167,18 @@ def _top(rows: Table, value: Value, n: int) -> np.ndarray:
     return values.order_by(values.value.desc()).limit(n).to_pyarrow()["value"].to_numpy()
 
 
-def _nth_largest(rows: Table, name: str, n: int) -> float:
-    """The value that `n` rows exceed, or the smallest if there are fewer, or NaN."""
-    top = _top(rows, rows[name], n + 1)
-    return float(top[-1]) if len(top) else np.nan
+def _smallest(values: np.ndarray) -> float:
+    return float(min(values, default=np.nan))
+
+
+def _largest(values: np.ndarray) -> float:
+    return float(max(values, default=np.nan))
 
 
 def _earliest_ends(ended: Table) -> tuple[float, float]:
     in_order = ended.filter(ended.ended >= ended.began)
     ends = -_top(in_order, -in_order.ended, EXTREME_RUNS + 1)
-    return (float(ends[0]), float(ends[-1])) if len(ends) else (np.nan, np.nan)
+    return _smallest(ends), _largest(ends)
 
 
 def _deploys(rows: Table, description: Description) -> np.ndarray:
@@ -217,14 +216,12 @@ def _calendar(
 
 def _dividing_edges(starts: pd.DataFrame, period: float, origin: float) -> np.ndarray:
     """Times that divide each crowded calendar period, and ever more finely the latest runs."""
-    if starts.empty:
-        return np.empty(0)
     time = starts["first"].to_numpy()[::-1]
     runs = starts["runs"].to_numpy()[::-1]
     runs_since = np.cumsum(runs)
-    step = LARGEST_SHARE * runs_since[-1]
+    step = max(LARGEST_SHARE * runs.sum(), 1)
 
-    even = np.searchsorted(runs_since, np.arange(step, runs_since[-1] - step / 2, step))
+    even = np.searchsorted(runs_since, np.arange(step, runs.sum() - step / 2, step))
     calendar = pd.Series(runs).groupby((time - origin) // (period * 1e6))
     is_crowded = calendar.transform("sum").to_numpy() > step
     doubling = LATEST_RUNS * 2.0 ** np.arange(np.log2(max(step / LATEST_RUNS, 1)))
@@ -247,4 +244,4 @@ def _bin_width(rows: Table, finest: Resolution) -> float:
     by_width = {f"cells_{place}": cells(width) for place, width in enumerate(_BIN_WIDTHS.tolist())}
     totals = groups.aggregate(runs=groups.runs.sum(), **by_width).to_pandas().astype(float).iloc[0]
     fits = totals[list(by_width)] <= np.clip(totals["runs"] / _RUNS_IN_A_CELL, *CELLS)
-    return float(_BIN_WIDTHS[fits][0] if fits.any() else _BIN_WIDTHS[-1])
+    return float(min(_BIN_WIDTHS[fits], default=_BIN_WIDTHS[-1]))

@@ -32,12 +32,10 @@ def under_our_names(table: Table, description: Description) -> Table:
     """
     is_no_run = description.means("skipped", "scheduled")
     columns = {"is_over": description.is_over, "is_no_run": is_no_run}
-    for role in TIME_ROLES:
-        if name := description.source(role):
-            columns[role] = is_no_run.ifelse(NOTHING, _microseconds(table, name))
-    for role in AMOUNTS:
-        if name := description.source(role):
-            columns[role] = _amount(table, name)
+    for role, name in description.layout.sources(TIME_ROLES).items():
+        columns[role] = is_no_run.ifelse(NOTHING, _microseconds(table, name))
+    for role, name in description.layout.sources(AMOUNTS).items():
+        columns[role] = _amount(table, name)
     if description.id_role:
         ids = _identifiers(table[description.source(description.id_role)])
         columns["id"] = is_no_run.ifelse(ibis.null(ids.type()), ids)
@@ -56,9 +54,9 @@ def labels_of(rows: Table) -> list[str]:
     return [name for name in rows.columns if name.startswith("label_")]
 
 
-def column_of(rows: Table, *names: str) -> Value:
-    """The first of some columns of numbers that the table has, or else nulls."""
-    return next((rows[name] for name in names if name in rows.columns), NOTHING)
+def column_of(rows: Table, *names: str, default: Value = NOTHING) -> Value:
+    """The first of some columns of numbers that the table has, or else the default."""
+    return next((rows[name] for name in names if name in rows.columns), default)
 
 
 def literal(number: float) -> Value:
@@ -140,7 +138,5 @@ def _identifiers(column: Value) -> Value:
 def _hash_of_other_cells(table: Table, description: Description) -> Value:
     layout = description.layout
     unused = [name for name in layout.unused() if name not in layout.others]
-    if not unused:
-        return ibis.literal(0, "int64")
     texts = [as_label(table[name]).cast("string").fill_null("") for name in unused]
-    return ibis.literal("\x1f").join(texts).hash()
+    return ibis.literal("\x1f").join(["", *texts]).hash()

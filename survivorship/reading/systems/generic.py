@@ -32,41 +32,40 @@ def _length(*nouns: str) -> str:
 
 _STATUS = f"""status state {_RUN}(status|state) (end|final|current|life_cycle)_(status|state)
     (status|state).(name|state|status|phase|value|type|current) status.state.phase"""
-GENERIC = System(
-    "a table",
-    signs=(),
-    fields={
-        "run_id": "run_id id execution_id build_id request_id uuid run unique_id",
-        "status": f"{_STATUS} {RESULTS} phase {SUCCESS_FLAGS} {EXIT_CODES}",
-        "created_at": _time(
-            "created_at", "created?|creation|submit(ted)?|submission|(en)?queued|enqueue"
-        ),
-        "started_at": _time("started_at", "start(ed)?|begin|began"),
-        "ended_at": _time(
-            "ended_at", "end(ed)?|finish(ed)?|completed?|completion|stop(ped)?|closed?|done"
-        ),
-        "as_of": "as_of exported_at (export|snapshot)_(at|time|timestamp)",
-        "duration": _length(
-            "duration",
-            "elapsed(time)?|time.elapsed",
-            "(run|running|wall|wall_clock|execution|exec|processing)_time|time_taken|took",
-            "latency",
-        ),
-        "timeout": _length("timeout", "time_limit"),
-        "workflow": """workflow workflow_name pipeline pipeline_name job_name job job_type
-            flow_name dag_id agent""",
-        "version": "version workflow_version release",
-        "model": "model",
-        "job_id": "job_id workflow_run_id",
-        "attempt": "attempt attempt_number run_attempt try_number",
-        "weight": "weight sampling_weight sample_weight",
-        "count": "count",
-        "verified": "verified is_verified",
-        "evaluator": "evaluator evaluator_verdict evaluator_passed",
-        "error": f"{CLASS_COLUMNS} error",
-        "cost": "cost cost_usd total_cost",
-    },
-)
+#: Each of our roles, and the names that people usually give it.
+USUAL_FIELDS = {
+    "run_id": "run_id id execution_id build_id request_id uuid run unique_id",
+    "status": f"{_STATUS} {RESULTS} phase {SUCCESS_FLAGS} {EXIT_CODES}",
+    "created_at": _time(
+        "created_at", "created?|creation|submit(ted)?|submission|(en)?queued|enqueue"
+    ),
+    "started_at": _time("started_at", "start(ed)?|begin|began"),
+    "ended_at": _time(
+        "ended_at", "end(ed)?|finish(ed)?|completed?|completion|stop(ped)?|closed?|done"
+    ),
+    "as_of": "as_of exported_at (export|snapshot)_(at|time|timestamp)",
+    "duration": _length(
+        "duration",
+        "elapsed(time)?|time.elapsed",
+        "(run|running|wall|wall_clock|execution|exec|processing)_time|time_taken|took",
+        "latency",
+    ),
+    "timeout": _length("timeout", "time_limit"),
+    "workflow": """workflow workflow_name pipeline pipeline_name job_name job job_type
+        flow_name dag_id agent""",
+    "version": "version workflow_version release",
+    "model": "model",
+    "job_id": "job_id workflow_run_id",
+    "attempt": "attempt attempt_number run_attempt try_number",
+    "weight": "weight sampling_weight sample_weight",
+    "count": "count",
+    "verified": "verified is_verified",
+    "evaluator": "evaluator evaluator_verdict evaluator_passed",
+    "error": f"{CLASS_COLUMNS} error",
+    "cost": "cost cost_usd total_cost",
+}
+
+GENERIC = System("a table", signs=(), fields={}, guessed=tuple(USUAL_FIELDS))
 
 
 def _own_meaning(outcome: str | None, phase: str | None, verified: object) -> str | None:
@@ -85,7 +84,7 @@ def _own_words(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
 OWN_TABLE = System(
     "survivorship",
     signs=("run_id status outcome phase started_at ended_at duration",),
-    fields={name: name for name in GENERIC.fields if name != "duration"}
+    fields={name: name for name in USUAL_FIELDS if name != "duration"}
     | {
         "status": Computed("outcome phase verified", _own_meaning),
         "as_of": "last_seen_at",
