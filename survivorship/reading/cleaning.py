@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
 from ..runs import OUTCOMES, PHASES, TIMES, Runs, aged
-from .history import SAME_EXPORT, Sightings, find_sightings
+from .history import SAME_EXPORT, Sightings, events_of, find_sightings
 from .names import mention, plain
 from .repeats import repeated_ids, without_repeats
 from .settings import Settings
 from .statuses import MEANINGS, VERIFIED, has_stopped, is_over
 from .system import System
 from .systems.generic import OWN_TABLE
-from .tally import Tally, runs_in
+from .tally import Tally, amounts, runs_in
 from .times import from_micros, micros
 from .truncation import without_survivors
 
@@ -37,8 +38,12 @@ def to_runs(
     table = tally.leave_out(table, table["meaning"] == "scheduled", _LATER)
     _check_not_empty(table, tally, origin)
 
-    repeated = repeated_ids(table["run_id"])
-    sightings = find_sightings(table, repeated, tally)
+    with ThreadPoolExecutor() as pool:  # side by side, these save 0.03 s on a million runs
+        search = pool.submit(repeated_ids, table["run_id"])
+        events = events_of(table, tally)
+    repeated = search.result()
+    sightings = find_sightings(table, events, repeated, tally)
+    del events  # which takes 26 bytes a run
     as_of_note = _note_strays(table, sightings, tally)
     table["last_seen_at"] = from_micros(sightings.last_seen)
     as_of = table["last_seen_at"].max()
@@ -63,6 +68,7 @@ def to_runs(
     if pd.isna(as_of):
         as_of = None
     else:
+        as_of = as_of.tz_convert(settings.timezone or "UTC")
         table = aged(table, as_of)
     _note_gaps(table, tally)
     return Runs(
@@ -81,9 +87,7 @@ def _check_not_empty(table: pd.DataFrame, tally: Tally, origin: str) -> None:
         raise InputError(" ".join(sentences))
 
 
-def _note_strays(table: pd.DataFrame, sightings: Sightings, tally: Tally) -> str | None:
-    if not sightings.doubt:
-        return None
+def _note_strays(table: pd.DataFrame, sightings: Sightings, tally: Tally) -> str:
     example = table["run_id"].iloc[sightings.strays].dropna()
     such_as = "".join(f", such as run {mention(name)}," for name in example[:1])
     note = (
@@ -91,7 +95,7 @@ def _note_strays(table: pd.DataFrame, sightings: Sightings, tally: Tally) -> str
         f"{sightings.doubt / 60e6:,.0f} minutes after all the rest. They may be in the wrong zone, "
         "so they do not set as_of, and the interval covers both readings. Give as_of= to settle it."
     )
-    tally.notes.append(note)
+    tally.note(sightings.doubt, note)
     return note
 
 
@@ -115,7 +119,8 @@ def _set_durations(table: pd.DataFrame) -> None:
     meaning = table["meaning"]
     stopped = has_stopped(table).to_numpy()
     start = micros(table["started_at"])
-    end = np.where(stopped, micros(table["ended_at"]), np.nan)
+    end = micros(table["ended_at"])
+    end[~stopped] = np.nan
     duration = (end - start) / 1e6
     duration[duration < 0] = np.nan
 
@@ -131,21 +136,24 @@ def _set_durations(table: pd.DataFrame) -> None:
         end = np.where(np.isnan(end), start + length, end)
         start = np.where(np.isnan(start) & ~(unstarted & (length == 0)), end - length, start)
         table["started_at"] = from_micros(start)
-    if "timeout" in table:  # a killed process writes no end, but its limit says how long it had
-        was_cut = np.isnan(duration) & (meaning == "timed_out").to_numpy()
-        duration[was_cut] = table["timeout"].to_numpy()[was_cut]
-    if "_duration" in table:  # from a table of ours, where all this is done already
-        duration = table["_duration"].fillna(pd.Series(duration)).to_numpy(copy=True)
+
+    # A killed process writes no end, but its limit says how long it had.
+    was_cut = np.isnan(duration) & (meaning == "timed_out").to_numpy()
+    duration[was_cut] = amounts(table, "timeout")[was_cut]
+
+    # In a table of ours, all this is done already.
+    own = amounts(table, "_duration")
+    np.copyto(duration, own, where=~np.isnan(own))
     table["ended_at"] = from_micros(end)
     table["duration"] = duration
 
 
 def _verify(table: pd.DataFrame, tally: Tally) -> None:
     """With a `verified` column, a claimed success counts only once it is verified."""
-    if "verified" not in table:
-        return
-    if table["verified"].isna().all():
-        tally.notes.append("The verified column is empty, so successes are taken on trust.")
+    if not np.any(pd.notna(table.get("verified"))):
+        tally.note(
+            "verified" in table, "The verified column is empty, so successes are taken on trust."
+        )
         return
     words = [word for word in table["status"].cat.categories if plain(word) in VERIFIED]
     says_verified = table["status"].isin(words) & table["verified"].isna()
@@ -183,10 +191,12 @@ def _censor_at_last_sighting(table: pd.DataFrame, as_of: pd.Timestamp, tally: Ta
 def _classify(table: pd.DataFrame) -> None:
     """Split each meaning into an outcome and, for an open run, a phase."""
     # Some systems start the clock while a run waits, and others pause a run in their queue.
-    is_waiting = table["meaning"] == "queued"
-    is_under_way = table["started_at"].notna() | (table["duration"] > 0)
-    codes = table["meaning"].mask(is_waiting & is_under_way, "running").cat.codes
-    table.loc[is_waiting & ~is_under_way, "duration"] = np.nan
+    waiting = table.index[table["meaning"] == "queued"]
+    is_under_way = table["started_at"][waiting].notna() | (table["duration"][waiting] > 0)
+    table.loc[waiting[is_under_way], "meaning"] = "running"
+    table.loc[waiting[~is_under_way], "duration"] = np.nan
+
+    codes = table["meaning"].cat.codes.to_numpy(np.intp)
 
     meanings = pd.Categorical(MEANINGS)
     outcomes = meanings.set_categories(OUTCOMES).fillna("open")
@@ -197,10 +207,9 @@ def _classify(table: pd.DataFrame) -> None:
 
 def _check_timeouts(table: pd.DataFrame, tally: Tally) -> None:
     """A timeout that successes often outlast twice over is not enforced, or is in another unit."""
-    if "timeout" not in table:
-        return
-    limited = (table["outcome"] == "succeeded") & table["timeout"].notna()
-    late = runs_in(table, limited & (table["duration"] > 2 * table["timeout"]))
+    timeout = amounts(table, "timeout")
+    limited = (table["outcome"] == "succeeded").to_numpy() & ~np.isnan(timeout)
+    late = runs_in(table, limited & (table["duration"].to_numpy() > 2 * timeout))
     if late > max(0.05 * runs_in(table, limited), 2):
         del table["timeout"]
         tally.notes.append(

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from .statuses import has_stopped, is_over
-from .tally import Tally
+from .tally import Tally, amounts
 from .times import micros
 
 _MINUTE = 60e6
@@ -95,20 +95,18 @@ def events_of(table: pd.DataFrame, tally: Tally) -> Events:
     stated = times("as_of")
     is_open = ~has_stopped(table).to_numpy()
     end = times("ended_at")
-    if "duration" in table:
-        end = np.where(np.isnan(end), start + 1e6 * table["duration"].to_numpy(), end)
+    no_end = np.isnan(end)
+    end[no_end] = start[no_end] + 1e6 * amounts(table, "duration")[no_end]
     end[is_open] = np.nan
     happened = np.fmax(times("created_at"), end, out=end)
 
     is_waiting = (table["meaning"] == "queued").to_numpy()
     others = newest(np.array([newest(happened), newest(stated), newest(start[~is_waiting])]))
-    is_plan = is_waiting & (start > others + PLANNED)
-    table.loc[is_plan, "started_at"] = pd.NaT
-    tally.note(
-        is_plan.sum(), "{} waiting runs start after everything else, so they count as queued."
-    )
-
-    start[is_plan | (is_open & (start == times("due_at")) & (start > happened))] = np.nan
+    plans = np.flatnonzero(is_waiting & (start > others + PLANNED))
+    table.loc[table.index[plans], "started_at"] = pd.NaT
+    tally.note(len(plans), "{} waiting runs start after everything else, so they count as queued.")
+    start[plans] = np.nan
+    start[is_open & (start == times("due_at")) & (start > happened)] = np.nan
     is_success = (table["meaning"] == "succeeded").to_numpy()
     return Events(start, np.fmax(happened, start, out=happened), stated, is_open, is_success)
 
@@ -117,12 +115,13 @@ def _mostly(flags: np.ndarray | list[bool]) -> bool:
     return bool(2 * np.sum(flags) >= max(len(flags), 1))
 
 
-def find_sightings(table: pd.DataFrame, repeated: np.ndarray, tally: Tally) -> Sightings:
+def find_sightings(
+    table: pd.DataFrame, events: Events, repeated: np.ndarray, tally: Tally
+) -> Sightings:
     """When the export was taken, and when each row was last seen.
 
     `repeated` holds the positions of the ids that occur more than once.
     """
-    events = events_of(table, tally)
     parts = [Part(rows, _time_taken(events.of(rows))) for rows in _parts(table, events, repeated)]
     as_of = newest(np.array([part.time for part in parts]))
 
@@ -130,7 +129,7 @@ def find_sightings(table: pd.DataFrame, repeated: np.ndarray, tally: Tally) -> S
     earlier = []
     for part in parts:
         stated = events.stated[part.rows]
-        if not np.isnan(newest(stated)):  # several times, if snapshots were joined in one file
+        if not np.isnan(stated).all():  # several times, if snapshots were joined in one file
             last_seen[part.rows] = part.time - np.nan_to_num(newest(stated) - stated)
         elif part.time < as_of - SAME_EXPORT:
             earlier.append(part)
@@ -138,7 +137,7 @@ def find_sightings(table: pd.DataFrame, repeated: np.ndarray, tally: Tally) -> S
         last_seen[part.rows] = part.time
     last_seen[last_seen >= as_of - SAME_EXPORT] = as_of
 
-    is_inferred = np.isnan(newest(events.stated))
+    is_inferred = np.isnan(events.stated).all()
     is_late = events.latest > as_of
     tally.note(
         (is_late & (not is_inferred)).sum(),

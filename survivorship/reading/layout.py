@@ -106,7 +106,8 @@ class Layout:
         }
         self.sheet.load(name for names in candidates.values() for name in names)
         for role, names in candidates.items():
-            fits = {name: self._fit(role, name, rivals=len(names) > 1) for name in names}
+            has_rivals = len(names) > 1
+            fits = {name: self._fit(role, self.sheet.column(name), has_rivals) for name in names}
             best = max(fits, key=lambda name: fits[name], default=None)
             if best is not None and (fits[best] or why != GUESSED or role == "status"):
                 is_ours = why == GUESSED and plain(best) in (plain(role), "exportedat")
@@ -125,9 +126,8 @@ class Layout:
         self.sheet.put(name, list(map(field.compute, *map(self.sheet.objects, sources))))
         return [name] if read else []
 
-    def _fit(self, role: str, name: str, rivals: bool) -> float:
+    def _fit(self, role: str, column: Column, rivals: bool) -> float:
         """1 if a column looks like its role, 0 if it does not, and in between if unsure."""
-        column = self.sheet.column(name)
         if role == "status":
             return float(not rivals or self._has_status_words(column))
         if role == "run_id" and rivals:  # the id of a parent repeats far more than a run's own
@@ -144,10 +144,7 @@ class Layout:
         unused = self.unused()
         top = self.sheet.take(np.arange(min(len(self.sheet), _TOP_ROWS)))
         top.load(unused)
-        samples = {name: values.sample(top.column(name)) for name in unused}
-        if role == "status":
-            return [name for name in unused if any(map(self.vocabulary.meaning, samples[name]))]
-        return [name for name in unused if looks_like(role, samples[name]) == 1]
+        return [name for name in unused if self._fit(role, top.column(name), rivals=True) == 1]
 
     def sources(self, roles: Iterable[str]) -> dict[str, str]:
         """The column of each of some roles that has one."""

@@ -82,14 +82,14 @@ class Reader:
     def _lay_out(self, sheets: list[Sheet], clock: Clock) -> None:
         settings = self.settings
         of_spans = list(filter(spans.is_trace, sheets))
-        for sheet in sheets:
+        of_runs = [sheet for sheet in sheets if sheet not in of_spans]
+        for sheet in of_runs:
             if sheet.find("latency") and sheet.find("observations htmlPath") and not of_spans:
                 raise sheet.error(
                     "a list of Langfuse traces has no statuses or ends. Export the observations."
                 )
-            if sheet not in of_spans:
-                system, sheet = recognise(sheet, settings.status_names)
-                self.layouts.append(columns.lay_out(sheet, system, settings))
+            system, sheet = recognise(sheet, settings.status_names)
+            self.layouts.append(columns.lay_out(sheet, system, settings))
         if of_spans:
             self.layouts.append(self._layout_of_traces(of_spans, clock))
         check_units_are_used(self.layouts, settings)
@@ -142,13 +142,11 @@ class Reader:
         self.tally.note(
             system not in (GENERIC, OWN_TABLE), f"Recognised as an export from {system.name}."
         )
-        return system.prepare(table, self.tally) if len(table) else table
+        return system.prepare(table, self.tally)
 
     def _narrowed(self, runs: Runs) -> Runs:
-        """The runs in the user's zone, at their `as_of` and since their `since`."""
+        """The runs at the user's `as_of` and since their `since`."""
         settings = self.settings
-        if settings.timezone and runs.as_of is not None:
-            runs = replace(runs, as_of=runs.as_of.tz_convert(settings.timezone))
         if settings.as_of is not None:
             runs = runs.at(parse_moment(settings.as_of, settings.timezone))
         if settings.since is not None:

@@ -49,9 +49,14 @@ class Tally:
         return [f"{account}.", *notes]
 
 
+def amounts(table: pd.DataFrame, name: str, default: float = np.nan) -> np.ndarray:
+    """A column of numbers, which is `default` in every row if the export lacks it."""
+    return np.broadcast_to(table.get(name, default), len(table))
+
+
 def runs_in(table: pd.DataFrame, rows: pd.Series | np.ndarray) -> int:
-    """How many runs some rows hold."""
-    return int(table["count"][rows].sum() if "count" in table else rows.sum())
+    """How many runs some rows, a mask, hold."""
+    return int(amounts(table, "count", default=1)[np.asarray(rows)].sum())
 
 
 def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:

@@ -84,9 +84,15 @@ def _without_blank_ids(ids: Column) -> Column:
 def _is_bare_text(column: Column) -> bool:
     """Whether a column is text with nothing to trim or blank, which spares two copies of it."""
     pieces = pa.table({"only": column})["only"].chunks
-    is_trimmed = all(text(piece).equals(piece) for piece in pieces)
-    shortest = is_trimmed and len(column) and pc.min(pc.binary_length(column)).as_py()
+    is_text = column.type in (pa.string(), pa.large_string())
+    is_trimmed = is_text and all(map(_has_no_spaces, pieces))
+    shortest = is_trimmed and pc.min(pc.binary_length(column)).as_py()
     return (shortest or 0) > max(map(len, NO_ID))
+
+
+def _has_no_spaces(words: pa.Array) -> bool:
+    """Whether some text is all visible ASCII. As signed numbers, other bytes are 32 or less."""
+    return bool(np.frombuffer(words.buffers()[2] or b"", np.int8).min(initial=127) > ord(" "))
 
 
 def distinct(column: Column) -> tuple[np.ndarray, list[str]]:

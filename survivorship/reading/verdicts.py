@@ -138,12 +138,12 @@ def decided(
     is still to come. Unless the user named the status, a row whose own word is unknown or blank
     takes the word of a result column.
     """
+    if not deciders:
+        return status, []
     meaning = vocabulary.meanings(status)
     only_over = _only_over(status, vocabulary)
     is_undecided = only_over.copy()
     can_change = only_over | (meaning.isna() & (not is_named))
-    if not deciders or not can_change.any():
-        return status, []
 
     words = np.asarray(status, object).copy()
     is_claim = np.asarray(meaning == "succeeded")

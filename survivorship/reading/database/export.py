@@ -78,7 +78,7 @@ def read_counted(
     )
     tally.ids_elsewhere = max(merged.ids - pc.count_distinct(returned["id"]).as_py(), 0)
 
-    export = _under_its_own_names(returned, description, merged)
+    export = _under_its_own_names(returned, description)
     runs = Reader(_settings_for(description, merged, settings), tally).read(sheet_of(export))
 
     table = runs.table.drop(columns="job_id", errors="ignore")
@@ -96,7 +96,7 @@ def _numbers(returned: pa.Table, name: str) -> np.ndarray:
     return returned[name].cast(pa.float64(), safe=False).to_numpy()
 
 
-def _under_its_own_names(returned: pa.Table, description: Description, merged: Merged) -> pa.Table:
+def _under_its_own_names(returned: pa.Table, description: Description) -> pa.Table:
     columns = {name: returned[label_name(description, name)] for name in description.labels}
 
     # Rounding in a long sum must not move the mean past the runs themselves.
@@ -113,8 +113,7 @@ def _under_its_own_names(returned: pa.Table, description: Description, merged: M
     no_ids = pa.nulls(len(returned), pa.string())
     for role, name in description.layout.sources(IDS).items():
         columns.setdefault(name, returned["id"] if role == description.id_role else no_ids)
-    if merged.is_parent_id:
-        columns[_OTHER_CELLS] = returned["other_cells"]
+    columns[_OTHER_CELLS] = returned["other_cells"]
     columns[description.source("count") or _RUNS] = returned["runs"]
     columns[_ROWS] = returned["rows"]
     return pa.table(columns)

@@ -173,8 +173,10 @@ def _read_text(data: Bytes, origin: str, wanted: Wanted) -> Sheet:
     if head.count(b"\0") > len(head) // 20:  # UTF-16, or no text at all
         raise UnicodeError
     json_start = (b"{" in head or b"[" in head) and _JSON_START.search(head)
-    if json_start:
-        above = head[: json_start.start(1)].decode(errors="replace")
-        if not any(map(wanted.is_key, re.split(r"[,;|\t\r\n]", above))):
-            return read_json(data, json_start.start(1), origin, wanted)
+    if json_start and not _has_header(head[: json_start.start(1)], wanted):
+        return read_json(data, json_start.start(1), origin, wanted)
     return read_delimited(data, origin, wanted)
+
+
+def _has_header(lines: bytes, wanted: Wanted) -> bool:
+    return any(map(wanted.is_key, re.split(r"[,;|\t\r\n]", lines.decode(errors="replace"))))

@@ -148,11 +148,9 @@ class _Search(NamedTuple):
     def outermost(self, here: Collection) -> Collection:
         """The rows: `here`, or a collection inside it."""
         own = self.likeness(here)
-        if own.is_known:
-            return here
         is_like_a_run = own.has_key and (own.has_id or own.has_times)
         is_single = len(here.records) == 1
-        if is_like_a_run and own.has_times and not is_single:
+        if own.is_known or (is_like_a_run and own.has_times and not is_single):
             return here
 
         inside = _inside(here)

@@ -8,7 +8,7 @@ import pandas as pd
 from ...errors import InputError
 from ..statuses import is_over
 from ..system import Computed, System
-from ..tally import Tally
+from ..tally import Tally, amounts
 from .common import DAY, column, reveal_as_of
 
 APIFY = System(
@@ -132,8 +132,7 @@ def _first_given(*values: object) -> object:
 
 
 def _databricks(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
-    if "attempt" in table:
-        table["attempt"] = table["attempt"] + 1  # it counts from zero
+    table["attempt"] = amounts(table, "attempt") + 1  # it counts from zero
     return table
 
 

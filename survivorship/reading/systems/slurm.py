@@ -10,7 +10,7 @@ import pandas as pd
 from ...errors import InputError
 from ..statuses import is_over
 from ..system import System
-from ..tally import Tally
+from ..tally import Tally, amounts
 from .common import reveal_as_of
 
 _RUNNING = "COMPLETING CONFIGURING STAGE_OUT SIGNALING STOPPED EXPEDITING RESIZING"
@@ -22,9 +22,9 @@ _MOST_TASKS = 4_000_001
 def _prepare(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     is_step = table["run_id"].str.contains(r"^[\d_+]+\.").fillna(False)
     table = tally.leave_out(table, is_step, "job steps")
-    if "duration" in table:
-        reveal_as_of(table, table["duration"].where(table["status"] == "RUNNING"))
-        table["duration"] = table["duration"].where(is_over(table))
+    elapsed = pd.Series(amounts(table, "duration"))
+    reveal_as_of(table, elapsed.where(table["status"] == "RUNNING"))
+    table["duration"] = elapsed.where(is_over(table))
     if "created_at" in table and table["run_id"].duplicated().any():
         _join_resized(table)
         _number_attempts(table)
@@ -42,9 +42,7 @@ def _join_resized(table: pd.DataFrame) -> None:
         first = first_rows[name].min().reindex(table["run_id"]).set_axis(table.index)
         goes_on = table[name] > first
         table[name] = table[name].mask(goes_on, first)
-        table["duration"] = table.get("duration", pd.Series(index=table.index, dtype=float)).mask(
-            goes_on
-        )
+        table["duration"] = table["duration"].mask(goes_on)
 
 
 def _number_attempts(table: pd.DataFrame) -> None:
