@@ -5,9 +5,9 @@
 0.72
 """
 
-import gc
-
 import lazy_loader
+
+from .garbage import no_garbage_collection
 
 __version__ = "0.2.0"
 
@@ -17,11 +17,5 @@ _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> object:
-    # Importing pandas makes no garbage, and looking for some costs a tenth of the time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with no_garbage_collection():
         return _load(name)
-    finally:
-        if collecting:
-            gc.enable()

@@ -20,11 +20,12 @@ BASICS = {"runs", "errors", "arguments", "progress"}
 #: What each part of the package may import, besides itself.
 MAY_IMPORT = {
     "errors": set(),
+    "garbage": set(),
     "progress": set(),
     "arguments": {"errors"},
     "runs": {"errors", "arguments"},
     "result": set(),
-    "reading": BASICS,
+    "reading": BASICS | {"garbage"},
     "tokens": BASICS | {"reading"},
     "estimation": {"runs"},
     "questions": BASICS | {"estimation", "result", "tokens"},

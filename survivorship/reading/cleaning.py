@@ -18,7 +18,7 @@ from .statuses import MEANINGS, VERIFIED, has_stopped, is_over
 from .system import System
 from .systems.generic import OWN_TABLE
 from .tally import Tally, amounts, runs_in
-from .times import from_micros, micros
+from .times import from_micros, micros, times_in
 from .truncation import without_survivors
 
 _FIRST_COLUMNS = ("run_id", "status", "outcome", "phase", *TIMES, "duration")
@@ -106,9 +106,9 @@ def _without_future_runs(table: pd.DataFrame, as_of: pd.Timestamp, tally: Tally)
     due = table["due_at"]
     began_early = table["started_at"] < due
     ended_early = is_over(table) & (table["ended_at"] < due)
-    if "created_at" in table:
-        waited_for_it = (due > table["created_at"]) & ~began_early & ~ended_early
-        table["created_at"] = table["created_at"].mask(waited_for_it, due)
+    created = times_in(table, "created_at")
+    waited_for_it = (due > created) & ~began_early & ~ended_early
+    table["created_at"] = created.mask(waited_for_it, due)
     # A run cancelled ahead of its schedule has a start that never happened.
     table["started_at"] = table["started_at"].mask(ended_early & (table["started_at"] == due))
     return tally.leave_out(table, ~is_over(table) & ~began_early & (due > as_of), _LATER)

@@ -42,20 +42,18 @@ def find_order(columns: list[tuple[Sheet, Column]], day_first: bool | None, tall
     written = {parts: sheet for sheet, column in columns for parts in _dates_in(column)}
     readings = {order: _read(list(written), order) for order in _NAMES}
     spans = {order: max(days) - min(days) for order, days in readings.items() if days}
-    if not written:
-        return MONTH_FIRST
 
     order = min(spans, key=lambda each: spans[each], default=MONTH_FIRST)
     agree = readings[DAY_FIRST] == readings[MONTH_FIRST]
-    example, sheet = next(iter(written.items()))
+    example = next(iter(written), ())
     remedy = "Say which with day_first=True or False (--day-first, --month-first)."
     if not spans and any(parts[0] > 12 for parts in written):
         cause = "dates put the day first in some rows and the month in others"
-        raise sheet.error(f"{cause}. {remedy}", day_first="")
+        raise written[example].error(f"{cause}. {remedy}", day_first="")
     if order != YEAR_FIRST and {DAY_FIRST, MONTH_FIRST} <= set(spans) and not agree:
         cause = "a date such as {:02}/{:02}/{} reads as both day-month and month-day"
         doubtful = next(parts for parts in written if parts[0] != parts[1])
-        raise sheet.error(f"{cause.format(*doubtful)}. {remedy}", day_first="")
+        raise written[doubtful].error(f"{cause.format(*doubtful)}. {remedy}", day_first="")
     tally.note(
         spans.get(YEAR_FIRST) == spans.get(order, timedelta.max) and len(spans) > 1,
         f"Dates such as {'-'.join(f'{part:02}' for part in example)} were read as "

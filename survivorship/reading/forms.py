@@ -19,9 +19,10 @@ from .sheet import Column
 _DIGITS = b"0123456789"
 _ZERO = ord("0")
 #: The form of a time of day, before any other colon. Only one like 20261019T0930 may have none.
+#: A form with no time of day matches too, with every part empty.
 _CLOCK = re.compile(
-    rb"(?:[^:]*[ T,])?(?P<hours>77?)(?::|(?<=7{8}T77))(?P<minutes>77)"
-    rb"(?::?(?P<seconds>77)(?:[.,](?P<fraction>7{1,12}))?)?(?![:7])"
+    rb"(?:(?:[^:]*[ T,])?(?P<hours>77?)(?::|(?<=7{8}T77))(?P<minutes>77)"
+    rb"(?::?(?P<seconds>77)(?:[.,](?P<fraction>7{1,12}))?)?(?![:7]))?"
 )
 _AM_OR_PM = re.compile(rb"[7\W][ap]\.?m\b", re.IGNORECASE)
 
@@ -101,14 +102,14 @@ def days_and_clocks(written: Column) -> tuple[pa.Array, np.ndarray]:
     """
     whole = in_one_piece(written.cast(pa.large_string()))
     codes, forms = of(whole)
-    clocks = [_CLOCK.match(form.encode()) for form in forms]
+    clocks = [next(_CLOCK.finditer(form.encode())) for form in forms]
     starts = np.frombuffer(whole.buffers()[1], np.int64)[whole.offset :][: len(whole)]
     # A form with fewer digits in some part reads the spare zero at the end.
     characters = np.frombuffer(bytearray(whole.buffers()[2] or b"") + b"0", np.uint8)
 
     def take_out(part: str) -> tuple[np.ndarray, np.ndarray]:
         """The number in one part of each clock, and its count of digits. Zeros take its place."""
-        first, end = np.array([clock.span(part) if clock else (0, 0) for clock in clocks]).T
+        first, end = np.array([clock.span(part) for clock in clocks]).T
         width = (end - first)[codes]
         end_in_text = starts + end[codes]
         number = np.zeros(len(whole))

@@ -19,6 +19,7 @@ from .statuses import has_stopped, is_over
 from .tally import Tally, amounts
 from .times import micros
 
+_NO_TIME = pd.Series([pd.NaT])
 _MINUTE = 60e6
 #: Fetching the pages of one export may take this long.
 SAME_EXPORT = 10 * _MINUTE
@@ -65,10 +66,11 @@ class Events(NamedTuple):
 
 
 class Part(NamedTuple):
-    """The rows of one file or snapshot, and the time at which it ends."""
+    """The rows of one file or snapshot, the time at which it ends, and whether it states one."""
 
     rows: slice
     time: float
+    is_stated: bool
 
 
 class Sightings(NamedTuple):
@@ -89,12 +91,12 @@ def events_of(table: pd.DataFrame, tally: Tally) -> Events:
     """The events of parsed rows. A start that is only a plan is taken out of the table."""
 
     def times(name: str) -> np.ndarray:
-        return micros(table[name]) if name in table else np.broadcast_to(np.nan, len(table))
+        return np.broadcast_to(micros(table.get(name, _NO_TIME)), len(table))
 
-    start = times("started_at")
+    start = micros(table["started_at"])
     stated = times("as_of")
     is_open = ~has_stopped(table).to_numpy()
-    end = times("ended_at")
+    end = micros(table["ended_at"])
     no_end = np.isnan(end)
     end[no_end] = start[no_end] + 1e6 * amounts(table, "duration")[no_end]
     end[is_open] = np.nan
@@ -122,22 +124,22 @@ def find_sightings(
 
     `repeated` holds the positions of the ids that occur more than once.
     """
-    parts = [Part(rows, _time_taken(events.of(rows))) for rows in _parts(table, events, repeated)]
+    parts = [
+        Part(rows, _time_taken(events.of(rows)), not np.isnan(events.stated[rows]).all())
+        for rows in _parts(table, events, repeated)
+    ]
     as_of = newest(np.array([part.time for part in parts]))
 
     last_seen = np.full(len(table), as_of)
-    earlier = []
-    for part in parts:
-        stated = events.stated[part.rows]
-        if not np.isnan(stated).all():  # several times, if snapshots were joined in one file
-            last_seen[part.rows] = part.time - np.nan_to_num(newest(stated) - stated)
-        elif part.time < as_of - SAME_EXPORT:
-            earlier.append(part)
+    for part in [part for part in parts if part.is_stated]:
+        stated = events.stated[part.rows]  # several times, if snapshots were joined in one file
+        last_seen[part.rows] = part.time - np.nan_to_num(newest(stated) - stated)
+    earlier = [part for part in parts if part.time < as_of - SAME_EXPORT and not part.is_stated]
     for part in _snapshots_among(earlier, table, events, repeated):
         last_seen[part.rows] = part.time
     last_seen[last_seen >= as_of - SAME_EXPORT] = as_of
 
-    is_inferred = np.isnan(events.stated).all()
+    is_inferred = not any(part.is_stated for part in parts)
     is_late = events.latest > as_of
     tally.note(
         (is_late & (not is_inferred)).sum(),
@@ -243,9 +245,10 @@ def _latest_trusted(rows: Events) -> float:
     is_silence = top[strays - 1] - top[strays] > _SILENCE * usual_gap
     # Many rows at the usual pace after a silence are a system that came back.
     is_sparse = (strays <= _FEW_STRAYS) | (top[0] - top[strays - 1] > 3 * usual_gap * strays)
-    # A shorter silence is only long runs running.
-    long_run = max(rows.length(0.99), SAME_EXPORT)
-    for time in top[strays[is_silence & is_sparse]][::-1][:20]:
-        if top[0] - time > long_run and _mostly(rows.fresh_at(time)):
-            return float(time)
-    return float(top[0])
+    silences = top[strays[is_silence & is_sparse]][::-1][:20]
+
+    def began_with_runs_in_flight(time: float) -> bool:
+        long_run = max(rows.length(0.99), SAME_EXPORT)  # a shorter silence is only long runs
+        return top[0] - time > long_run and _mostly(rows.fresh_at(time))
+
+    return float(next(filter(began_with_runs_in_flight, silences), top[0]))

@@ -76,15 +76,17 @@ def span_sheet(sheet: Sheet, extra: Mapping[str, str]) -> Sheet:
     batches = [batch for found in sheet.objects(sheet.find(_BATCHES)) for batch in items(found)]
     keys = keys_to_read(extra.values())
     spans: list[Record] = []
-    attributes: list[Record] = []
+    resources: list[Record] = []
     try:
         for batch in batches:
             of_resource = _attributes(batch.get("resource") or {}, keys)
             scopes = batch.get("scopespans") or batch.get("instrumentationlibraryspans") or ()
             in_batch = [span for scope in scopes for span in scope.get("spans") or ()]
             spans += in_batch
-            attributes += [of_resource | _own_attributes(span, keys) for span in in_batch]
-        columns = _of_attributes(attributes, extra) | _of_fields(read_records(spans, sheet.origin))
+            resources += [of_resource] * len(in_batch)
+        own = [_own_attributes(span, keys) for span in spans]
+        columns = _of_attributes(resources, own, extra)
+        columns |= _of_fields(read_records(spans, sheet.origin))
     except _MALFORMED:
         raise sheet.error(
             "the spans do not have the OTLP/JSON layout. Export them again."
@@ -133,19 +135,22 @@ def _scalar(value: Record | None) -> Any:
     return None
 
 
-def _of_attributes(attributes: list[Record], extra: Mapping[str, str]) -> dict[str, Cells]:
-    """Our columns, each from the best of its attributes that a span has."""
+def _of_attributes(
+    resources: list[Record], own: list[Record], extra: Mapping[str, str]
+) -> dict[str, Cells]:
+    """Our columns, each from the best of its attributes that a span or else its resource has."""
     wanted = {ours: keys.split() for ours, keys in ATTRIBUTES.items()}
     wanted |= {ours: [theirs] for ours, theirs in extra.items()}
-    present = set().union(*attributes)
+    holders = [(attributes, set().union(*attributes)) for attributes in (resources, own)]
     columns: dict[str, Any] = {}
     for ours, keys in wanted.items():
-        for key in filter(present.__contains__, reversed(keys)):
+        worst_first = [(key, each) for key in keys[::-1] for each, has in holders if key in has]
+        for key, attributes in worst_first:
             worse = columns.get(ours) or repeat(None)
             columns[ours] = list(map(dict.get, attributes, repeat(key), worse))
     if "max_tokens" in columns:
         columns["max_tokens"] = [_cap_among(parsed(cell)) for cell in columns["max_tokens"]]
-    return columns | {"result": [not _RESULTS.isdisjoint(each) for each in attributes]}
+    return columns | {"result": [not _RESULTS.isdisjoint(each) for each in own]}
 
 
 def _of_fields(spans: Sheet) -> dict[str, Cells]:
@@ -185,7 +190,7 @@ def _hex(identifiers: list[str | None]) -> Column:
     is_base64 = pc.ends_with(ids, "=").fill_null(False)
     decoded = [base64.b64decode(each, b"-_").hex() for each in ids.filter(is_base64).to_pylist()]
     ids = pc.ascii_lower(pc.replace_with_mask(ids, is_base64, pa.array(decoded, pa.string())))
-    return pc.if_else(pc.match_substring_regex(ids, "[^0]"), ids, None)
+    return pc.if_else(pc.equal(pc.ascii_ltrim(ids, "0"), ""), None, ids)
 
 
 @lru_cache(maxsize=64)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..arguments import Length, Moment
+from ..garbage import no_garbage_collection
 from ..progress import progress
 from ..runs import Runs
 from .reader import Reader
@@ -91,21 +90,9 @@ def read_runs(
         units=units,
         keep_rates=keep_rates,
     )
-    with progress("Reading runs"), _no_garbage_collection():
+    with progress("Reading runs"), no_garbage_collection():
         if type(source).__module__.startswith("ibis."):
             from .database import summarise
 
             return summarise(source, settings)
         return Reader(settings).read(source)
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Parsed JSON holds no cycles, and looking for some doubles the time that parsing takes."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_collecting:
-            gc.enable()

@@ -69,15 +69,18 @@ class Reader:
         status = sheet.find(self.settings.status_names)
         if status is None:
             return Likeness(has_key=False)
-        vocabulary = Vocabulary.of({}, self.settings.statuses)
-        meanings = verdicts.meanings_in(sheet, status, vocabulary)
         times = [USUAL_FIELDS[role] for role in ("created_at", "started_at", "ended_at")]
+        has_times = any(map(sheet.find, times))
         return Likeness(
             has_key=True,
             has_id=bool(sheet.find(_OWN_IDS)),
-            has_times=any(map(sheet.find, times)),
-            all_ok=meanings in ({"succeeded"}, {None}),
+            has_times=has_times,
+            all_ok=not has_times and self._all_say_ok(sheet, status),
         )
+
+    def _all_say_ok(self, sheet: Sheet, status: str) -> bool:
+        vocabulary = Vocabulary.of({}, self.settings.statuses)
+        return verdicts.meanings_in(sheet, status, vocabulary) in ({"succeeded"}, {None})
 
     def _lay_out(self, sheets: list[Sheet], clock: Clock) -> None:
         settings = self.settings

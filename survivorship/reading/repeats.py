@@ -58,13 +58,15 @@ def keep_first(
     repeats = same.index[same.duplicated()]
     tally.repeats += len(repeats)
     table = table.copy(deep=False)
-    for name in table.columns.difference(_FINAL_FIELDS):
-        blanks = rows.index[table[name].take(rows.index).isna()]
-        if len(blanks):
-            filled = table[name].copy()
-            filled[blanks] = rows[name].groupby(same).first()[same[blanks]].array
-            table[name] = filled
-    return table.drop(repeats).reset_index(drop=True)
+    is_blank = table.take(rows.index).isna()
+    for name in table.columns[is_blank.any()].difference(_FINAL_FIELDS):
+        blanks = rows.index[is_blank[name]]
+        filled = table[name].copy()
+        filled[blanks] = rows[name].groupby(same).first()[same[blanks]].array
+        table[name] = filled
+    table = table.drop(repeats)
+    table.index = pd.RangeIndex(len(table))  # `reset_index` would copy every column again
+    return table
 
 
 def _codes(*columns: pd.Series) -> pd.Series:
@@ -102,8 +104,10 @@ def _which_run(rows: pd.DataFrame, namesakes: pd.Series, ids: int) -> pd.Series:
         alone = pd.Series(rows.index, rows.index).where(start.isna() & end.isna())
         namesakes = _codes(namesakes, rows.get("_other_cells", namesakes), alone)
         verdict = _codes(rows["meaning"], ending)
+        own_start = start
     else:
         verdict = rows["meaning"].cat.codes
+        own_start = pd.Series(np.nan, rows.index)  # a requeue resets the start of an open run
 
     # Ended rows with one start are one run, unless one snapshot gives them different verdicts.
     began = _filled_where_agreed(start.where(over), namesakes).fillna(ending)
@@ -112,14 +116,12 @@ def _which_run(rows: pd.DataFrame, namesakes: pd.Series, ids: int) -> pd.Series:
     ended_run = _codes(same_start, sibling).where(over)
 
     # An open row joins the run that ended with its start. Failing that it joins its latest
-    # namesake, as a requeue resets the start, unless it began after that one had ended.
+    # namesake, unless it has a start of its own or began after that one had ended.
     with_its_start = ended_run.groupby(_codes(namesakes, start)).transform("first")
     latest = ended_run.groupby(namesakes).transform("first")
-    could_be_earlier = ~(start > end.groupby(namesakes).transform("max"))
-    if is_parent_id:
-        could_be_earlier &= start.isna()
+    could_be_earlier = own_start.isna() & ~(start > end.groupby(namesakes).transform("max"))
     run = ended_run.fillna(with_its_start).fillna(latest.where(could_be_earlier))
-    still_open = _codes(namesakes, start.where(pd.Series(is_parent_id, rows.index)))
+    still_open = _codes(namesakes, own_start)
     return run.fillna(-1 - still_open)
 
 

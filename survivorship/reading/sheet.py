@@ -151,13 +151,16 @@ class Sheet:
         found |= {name: _take(self.loaded[name], rows) for name in others}
         return [found[name] for name in names]
 
-    def error(self, problem: str, row: SupportsInt | None = None, **fill: object) -> InputError:
-        """An error that names this source and, if given, the place of a row.
+    def error(self, problem: str, **fill: object) -> InputError:
+        """An error that names this source.
 
         `fill` holds the settings that would solve it, with blanks for the user to fill in.
         """
-        place = "" if row is None else f", {self.place(int(row))}"
-        return InputError(f"{self.origin}{place}: {problem}", fill)
+        return InputError(f"{self.origin}: {problem}", fill)
+
+    def error_at(self, row: SupportsInt, problem: str, **fill: object) -> InputError:
+        """An error that names the place of a row too."""
+        return InputError(f"{self.origin}, {self.place(int(row))}: {problem}", fill)
 
     def refuse(
         self, rows: np.ndarray | pd.Series, problem: Callable[[int], str], **fill: object
@@ -165,7 +168,7 @@ class Sheet:
         """Refuse the first of some rows, a mask, if there is one. `problem` describes that row."""
         if rows.any():
             row = int(rows.argmax())
-            raise self.error(problem(row), row, **fill)
+            raise self.error_at(row, problem(row), **fill)
 
 
 class Likeness(NamedTuple):
@@ -176,7 +179,7 @@ class Likeness(NamedTuple):
     is_known: bool = False
     has_id: bool = False
     has_times: bool = False
-    #: Every status says success, as an API's does in each page that it returns.
+    #: They have no times and every status says success, as in each page that an API returns.
     all_ok: bool = False
 
 
@@ -204,9 +207,9 @@ class _Index:
         paths = [(name, name) for name in names] + _wrapped_values(names)
         self.spellings: dict[str, list[str]] = defaultdict(list)
         for scope in [*scopes, ""]:
-            for path, name in paths:
-                if path.startswith(scope):
-                    self.spellings[plain(path.removeprefix(scope))].append(name)
+            in_scope = [(path, name) for path, name in paths if path.startswith(scope)]
+            for path, name in in_scope:
+                self.spellings[plain(path.removeprefix(scope))].append(name)
         self.find_all = cache(self._search)
 
     def _search(self, field: str) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
@@ -39,8 +40,7 @@ def read_spans(
     is text.
     """
     spans = pd.concat([_spans_in(sheet, clock, extra) for sheet in sheets], ignore_index=True)
-    for name in {*_COLUMNS, *extra} - set(spans):
-        spans[name] = np.nan if name in _NUMBERS else None
+    spans = _with_blank_columns(spans, ["trace", "span"])
     if spans.empty or spans["trace"].isna().any():
         raise sheets[0].error("there are no spans, or some have no trace id. Export them again.")
 
@@ -48,13 +48,23 @@ def read_spans(
     namesakes = spans.iloc[repeated_ids(spans["span"])].sort_values("end", ascending=False)
     repeated = namesakes[namesakes.duplicated(["trace", "span"], keep=False)]
     spans = keep_first(spans, repeated, repeated.groupby(["trace", "span"]).ngroup(), tally)
-    return spans.sort_values(["start", "span"], ignore_index=True)
+    spans = spans.sort_values(["start", "span"], ignore_index=True)
+    return _with_blank_columns(spans, [*_COLUMNS, *extra])
+
+
+def _with_blank_columns(spans: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """The spans, with each of some columns that they lack."""
+    blanks = dict.fromkeys(names) | dict.fromkeys(set(names) & set(_NUMBERS), np.nan)
+    for name in blanks.keys() - set(spans):
+        spans[name] = blanks[name]
+    return spans
 
 
 def _spans_in(sheet: Sheet, clock: Clock, extra: Mapping[str, str]) -> pd.DataFrame:
     if otlp.is_otlp(sheet):
-        sheet = otlp.span_sheet(sheet, extra)
-        return _typed(sheet, {name: name for name in sheet.names}, clock)
+        of_spans = otlp.span_sheet(sheet, extra)
+        sheet.release()
+        return _typed(of_spans, {name: name for name in of_spans.names}, clock)
 
     sheet = unpacked(sheet, langfuse.OBJECTS)
     found = {ours: sheet.find(field) for ours, field in langfuse.FIELDS.items()}
@@ -84,7 +94,9 @@ def _values(sheet: Sheet, name: str, ours: str) -> pd.Series:
         return pd.Series(numbers_or_blanks(sheet, name))
     cells = values.text(sheet.column(name))
     cells = pc.if_else(pc.equal(cells, ""), None, cells)
-    return cells.to_pandas(deduplicate_objects=ours not in _IDS).astype(object)
+    if ours in _IDS:  # all are distinct, so as Python's strings they would be large and slow
+        return pd.Series(pd.arrays.ArrowStringArray(cells.cast(pa.large_string())))
+    return cells.to_pandas().astype(object)
 
 
 def numbers_or_blanks(sheet: Sheet, name: str, whole: bool = False) -> np.ndarray:

@@ -136,21 +136,21 @@ def check_known(sheet: Sheet, name: str, status: pd.Categorical, meaning: pd.Cat
     quotable = [word for word in words if is_status_word(word)]
     is_nested = not {"(a list)", "(an object)"}.isdisjoint(words)
     if len(words) > _MOST_UNKNOWN or is_nested or not quotable:
-        raise sheet.error(
+        raise sheet.error_at(
+            row,
             f"unknown status in column {mention(name)}, which holds more than short status words. "
             "Name the status with columns={'status': ...} (--column) or the rows with rows= "
             "(--rows), or map each value with statuses= (--status). "
             f"The columns are: {listed(sheet.names)}.",
-            row,
             columns={"status": ""},
         )
     suggested = {word: likely_outcome(word) for word in quotable}
     shown = listed(quotable, 8).replace("''", "(blank)")
     word = max(quotable, key=lambda each: bool(suggested[each]))
     outcome = suggested[word] or "OUTCOME"
-    raise sheet.error(
+    raise sheet.error_at(
+        row,
         f"unknown status {shown}. Map each to {_CHOICES}, as in "
         f"statuses={{{quoted(word)}: {quoted(outcome)}}} (--status {quoted(f'{word}={outcome}')}).",
-        row,
         statuses=suggested,
     )

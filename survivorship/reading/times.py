@@ -85,7 +85,13 @@ class Clock:
         )
 
     def _parse(self, sheet: Sheet, name: str, column: Column) -> Stamps:
-        return _uniform(sheet, name, column) or self._spelled(sheet, name, text(column))
+        """Three readings, each slower than the one before and able to read more."""
+        return _uniform(sheet, name, column) or self._with_blanks(sheet, name, text(column))
+
+    def _with_blanks(self, sheet: Sheet, name: str, written: Column) -> Stamps:
+        """Times among which are words and placeholders for no time."""
+        written = without(pc.if_else(_matches(written, _PLACEHOLDER), None, written), NO_VALUE)
+        return _uniform(sheet, name, written) or self._spelled(sheet, name, written)
 
     def _in_utc(self, stamps: Stamps, utc: bool, place: str) -> pd.Series:
         ticks = stamps.times.view(np.int64)  # NaT is the smallest integer
@@ -104,11 +110,6 @@ class Clock:
 
     def _spelled(self, sheet: Sheet, name: str, written: Column) -> Stamps:
         """Times in mixed or local spellings. Each distinct day is read once."""
-        written = without(pc.if_else(_matches(written, _PLACEHOLDER), None, written), NO_VALUE)
-        stamps = _uniform(sheet, name, written)
-        if stamps:
-            return stamps
-
         days, clocks = forms.days_and_clocks(written)
         codes, spellings = forms.encoded(days)
         by_code = replace(sheet, place=lambda code: sheet.place(int(np.argmax(codes == code))))
@@ -153,6 +154,11 @@ def micros(times: pd.Series) -> np.ndarray:
     values = ticks.astype(float)
     values[ticks == _NAT.astype(np.int64)] = np.nan
     return values
+
+
+def times_in(table: pd.DataFrame, name: str) -> pd.Series:
+    """A column of times, all missing if the export lacks it."""
+    return table.get(name, pd.Series(pd.NaT, table.index, "datetime64[us, UTC]"))
 
 
 def from_micros(values: np.ndarray) -> pd.Series:

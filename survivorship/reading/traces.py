@@ -23,16 +23,16 @@ _TOGETHER = pd.Timedelta(50, unit="ms")
 
 def runs_from_spans(spans: pd.DataFrame, extra: Iterable[str], tally: Tally) -> Sheet:
     """One row a trace, under our own column names. `extra` names further columns to keep."""
-    codes, trace_ids = pd.factorize(
-        spans["trace"].astype("string[pyarrow]"), sort=True
-    )  # numbers group far quicker
-    spans = _with_roles(spans.assign(trace=codes))
+    spans = spans.copy(deep=False)
+    # Numbers group far quicker than text.
+    spans["trace"], trace_ids = pd.factorize(spans["trace"], sort=True)
+    spans = _with_roles(spans)
     traces = spans.groupby("trace")
-    roots = spans[spans["is_root"]].groupby("trace")
+    roots = spans.loc[spans["is_root"], ["trace", "name"]].groupby("trace")
     kept = dict.fromkeys(["workflow", "service", "version", "release", "model", "weight", *extra])
     runs = traces[list(kept)].first()
     runs["started_at"] = traces["start"].min()
-    deciding = spans[spans["decides"]].groupby("trace")["end"]
+    deciding = spans["end"][spans["decides"]].groupby(spans["trace"])
     runs["ended_at"] = deciding.max().where(deciding.count() == deciding.size())
     runs["cost"] = traces["cost"].sum(min_count=1)
     runs["workflow"] = runs["workflow"].combine_first(roots["name"].first())
@@ -62,7 +62,7 @@ def _with_roles(spans: pd.DataFrame) -> pd.DataFrame:
     """The spans, roots first, with `is_root`, `is_orphan` and `decides`."""
     trace = spans["trace"]
     # One number for each pair of a trace and a span's id.
-    ids = pd.factorize(np.concatenate([spans["span"], spans["parent"]]))[0] + 1
+    ids = pd.factorize(pd.concat([spans["span"], spans["parent"]]))[0] + 1
     own, parent = ids.reshape(2, -1) + trace.to_numpy() * (ids.max() + 1)
     has_parent = pd.Series(parent, spans.index).isin(own)
     is_marked = _says(spans["root"], "(?i)^true$")
@@ -77,9 +77,10 @@ def _with_roles(spans: pd.DataFrame) -> pd.DataFrame:
     # An agent that outlives its root, such as a request that only accepts the work, decides.
     root_end = spans["end"].where(is_root).groupby(trace).transform("max")
     outlives = (spans["end"] > root_end) & spans["operation"].isin(_AGENT_OPERATIONS)
-    spans = spans.assign(
-        is_root=is_root, is_orphan=is_orphan, decides=is_root | outlives, root_end=root_end
-    )
+    spans["is_root"] = is_root
+    spans["is_orphan"] = is_orphan
+    spans["decides"] = is_root | outlives
+    spans["root_end"] = root_end
     return spans.sort_values("is_root", ascending=False, kind="stable")
 
 
@@ -95,8 +96,8 @@ def _judge(runs: pd.DataFrame, spans: pd.DataFrame, tally: Tally) -> None:
         return runs.index.isin(spans["trace"][rows])
 
     # The deciding span's own error comes last, and so wins.
-    errors = spans[spans["level"] == "ERROR"].sort_values(["decides", "end"], kind="stable")
     is_error = spans["level"] == "ERROR"
+    errors = spans[is_error].sort_values(["decides", "end"], kind="stable")
     fails = is_error & spans["decides"]
     was_cancelled = _says(spans["error"], _CANCELLED)
 
@@ -137,9 +138,11 @@ def _lacks_result(spans: pd.DataFrame) -> pd.Series:
     A result is an OK status, or an attribute that is set when the work returns. Content can be
     switched off, so its absence shows something only beside like spans that have it.
     """
-    ended = spans[spans["decides"] & spans["level"].isin(["OK", "UNSET"])]
+    kind = ["task", "service", "release", "version"]
+    has_ended = spans["decides"] & spans["level"].isin(["OK", "UNSET"])
+    ended = spans.loc[has_ended, ["result", "level", *kind]]
     has_result = (ended["result"] == "true") | (ended["level"] == "OK")
-    alike = [ended[name].fillna("") for name in ("task", "service", "release", "version")]
+    alike = [ended[name].fillna("") for name in kind]
     lacks = has_result.groupby(alike).transform("any") & ~has_result
     return lacks.reindex(spans.index, fill_value=False)
 

@@ -70,14 +70,13 @@ def _opens_at(opening: float, starts: np.ndarray, ends: np.ndarray, counts: np.n
     mean_duration = np.average(ends[timed] - starts[timed], weights=counts[timed])
     lead_in = np.flatnonzero(starts < opening)
 
-    for long in _LONG:
+    def is_long_and_sparse(long: dict[str, int]) -> bool:
         old_until = opening - long["means"] * mean_duration
         old = lead_in[starts[lead_in] < old_until]
         old_starts = np.unique(starts[old])
         kept = old[ends[old] < opening]
         if len(old_starts) < long["starts"] or counts[kept].sum() > _KEPT_SHARE * counts[old].sum():
-            continue
-
+            return False
         # The pace is the lower of that just after the opening, which a ramp-up has not yet
         # raised, and that of the whole window, which a burst at its opening does not raise.
         span = old_until - old_starts[long["starts"] - 1]
@@ -85,9 +84,9 @@ def _opens_at(opening: float, starts: np.ndarray, ends: np.ndarray, counts: np.n
             counts[is_later & (starts <= opening + length)].sum() / length
             for length in (min(span, window), window)
         )
-        if _SPARSE * counts[old].sum() < pace * span:
-            return True
-    return False
+        return bool(_SPARSE * counts[old].sum() < pace * span)
+
+    return any(map(is_long_and_sparse, _LONG))
 
 
 def without_survivors(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:

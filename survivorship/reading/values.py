@@ -24,8 +24,8 @@ NO_VALUE = ("", *_DASHES, *_NOT_AVAILABLE, "null", "none", "nil", "\\n", "unknow
 NO_ID = ("", "-", "NA", "N/A", "nan", "NaN", "null", "NULL", "None")
 NO_LIMIT = ("unlimited", "partition_limit", "invalid", "infinite", "infinity", "inf", "never")
 _YES = ("true", "yes", "y", "t", "1", "wahr", "vrai")
-_NO = ("false", "no", "n", "f", "0", "falsch", "faux")
-FLAGS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
+NO = ("false", "no", "n", "f", "0", "falsch", "faux")
+FLAGS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(NO, 0.0)
 #: What a column of verdicts may hold as well.
 ANSWERS = FLAGS | dict.fromkeys(("pass", "passed", "verified"), 1.0)
 ANSWERS |= dict.fromkeys(("fail", "failed"), 0.0) | dict.fromkeys(("pending", "awaiting"), np.nan)
@@ -164,7 +164,7 @@ def _each_distinct(
                 values[code] = parse(word)
         except (ValueError, KeyError, OverflowError):
             message = f"{mention(word)} in column {mention(name)} {problem}"
-            raise sheet.error(message, np.argmax(codes == code)) from None
+            raise sheet.error_at(np.argmax(codes == code), message) from None
     return values[codes]
 
 
@@ -195,8 +195,8 @@ def _number(word: str, decimal_mark: str | None) -> float:
     """
     word = re.sub(r"[\s'’$€£]", "", unicodedata.normalize("NFKC", word)).replace("−", "-")
     grouping = _GROUPING[decimal_mark]
-    if re.match(rf"-?\d{{1,3}}([{grouping}]\d{{3}})+(?!\d)", word):
-        word = word.replace(grouping, "")
+    in_groups = rf"^-?\d{{1,3}}([{grouping}]\d{{3}})+(?!\d)"
+    word = re.sub(in_groups, lambda digits: digits[0].replace(grouping, ""), word)
     return float(word.replace(decimal_mark or ".", "."))
 
 

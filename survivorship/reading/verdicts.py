@@ -84,7 +84,8 @@ def _verdicts(sheet: Sheet, name: str, vocabulary: Vocabulary) -> pd.Categorical
     is_flag = all(plain(word) in values.FLAGS for word in words.categories)
     if is_flag and is_one_of(leaf(name), _FAILURE_FLAGS):
         word = re.sub("^(is|was|has|had)", "", plain(leaf(name)))
-        return values.renamed(words, lambda cell: word if values.FLAGS[plain(cell)] else None)
+        raised = _without(values.renamed(words, plain), values.NO)
+        return values.renamed(raised, lambda cell: word)
     if is_one_of(name, ERRORS):
         return values.renamed(_without(words, NO_ERROR), lambda cell: "error")
     return words

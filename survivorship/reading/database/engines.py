@@ -41,16 +41,18 @@ def _is_zoned_nanoseconds(column: Value) -> bool:
     return "TIMESTAMPTZ_NS" in str(column.type())
 
 
-def microseconds(column: Value) -> Value | None:
-    """Dates or timestamps as microseconds since the epoch, or None for any other type."""
-    kind = column.type()
-    if kind.is_date():
+def holds_times(column: Value) -> bool:
+    """Whether a column is of dates or timestamps."""
+    return column.type().is_date() or column.type().is_timestamp() or _is_zoned_nanoseconds(column)
+
+
+def microseconds(column: Value) -> Value:
+    """Dates or timestamps as microseconds since the epoch."""
+    if column.type().is_date():
         return column.cast("timestamp").epoch_seconds().cast("float64") * 1e6
     if _is_zoned_nanoseconds(column):
         nanoseconds = _call("epoch_ns", "int64", column)
         return _call("divide", "int64", nanoseconds, ibis.literal(1000)).cast("float64")
-    if not kind.is_timestamp():
-        return None
     if function := _MICROSECONDS.get(column.get_backend().name):
         return _call(function, "int64", column).cast("float64")
     # Engines round seconds differently, so the fraction is taken off and put back.

@@ -110,9 +110,10 @@ def _under_its_own_names(returned: pa.Table, description: Description) -> pa.Tab
     for role, name in description.layout.sources(MEAN_AMOUNTS).items():
         columns[name] = returned[role]
     # Only the id that repeats are found by has come back.
-    no_ids = pa.nulls(len(returned), pa.string())
-    for role, name in description.layout.sources(IDS).items():
-        columns.setdefault(name, returned["id"] if role == description.id_role else no_ids)
+    # Of a run's id and its job's, only the first has come back.
+    ids = list(description.layout.sources(IDS).values())
+    columns |= dict.fromkeys(ids, pa.nulls(len(returned), pa.string()))
+    columns |= dict.fromkeys(ids[:1], returned["id"])
     columns[_OTHER_CELLS] = returned["other_cells"]
     columns[description.source("count") or _RUNS] = returned["runs"]
     columns[_ROWS] = returned["rows"]

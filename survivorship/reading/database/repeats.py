@@ -27,9 +27,8 @@ _QUALIFIERS = ("attempt", "workflow")
 _FINAL_COLUMNS = ("ended_at", "duration", "_duration")
 #: Merging up to this share of the ids changes little.
 _FEW_REPEATS = 0.02
-#: Stands for a missing id. In place of the hash of the other cells, it spares the engine from
-#: reading them.
-_NO_NUMBER = ibis.null("int64")
+#: Only a parent's id needs the hash of the other cells. Without it the engine need not read them.
+_NO_OTHER_CELLS = {"other_cells": ibis.null("int64")}
 
 
 class Merged(NamedTuple):
@@ -47,14 +46,11 @@ class Merged(NamedTuple):
 def merge_repeats(rows: Table, description: Description) -> Merged:
     """Merge the rows that are plainly one run, and mark those that may be."""
     alone = {"records": ibis.literal(1, "int64"), "is_contested": ibis.literal(False)}
-    if not description.id_role:
-        return Merged(rows.mutate(id=_NO_NUMBER, other_cells=_NO_NUMBER, **alone))
-
     key = _key(rows, description)
     by_key = rows.filter(rows.id.notnull()).group_by(key).aggregate(records=ibis._.count())
     repeated = by_key.filter(by_key.records > 1).select(key)
     if not repeated.limit(1).count().execute():
-        return Merged(rows.mutate(other_cells=_NO_NUMBER, **alone))
+        return Merged(rows.mutate(**_NO_OTHER_CELLS, **alone))
 
     ids = int(by_key.count().execute())
     summary = _summary(rows.semi_join(repeated, key), key, description)
@@ -65,7 +61,9 @@ def merge_repeats(rows: Table, description: Description) -> Merged:
     is_parent_id = description.id_role == "job_id" or 2 * several_runs > ids
     is_one_run = summary.agrees
     is_in_doubt = ibis.literal(True)
+    blanked = _NO_OTHER_CELLS
     if is_parent_id:
+        blanked = {}
         is_one_run &= summary.is_same_in_all_else
         is_in_doubt = ~summary.are_distinct
 
@@ -78,21 +76,20 @@ def merge_repeats(rows: Table, description: Description) -> Merged:
     merged = summary.filter(is_one_run).select(
         *rows.columns, "records", is_contested=alone["is_contested"]
     )
-    together = others.union(merged.cast(others.schema()))
-    if not is_parent_id:
-        together = together.mutate(other_cells=_NO_NUMBER)
+    together = others.union(merged.cast(others.schema())).mutate(**blanked)
     return Merged(together, ids, is_parent_id, repeated_ids > _FEW_REPEATS * ids)
 
 
 def _key(rows: Table, description: Description) -> list[str]:
     """The id, and each qualifier that no row leaves blank."""
     sources = description.layout.sources(_QUALIFIERS).values()
-    key = ["id"]
-    for name in (label_name(description, source) for source in sources):
-        is_blank = rows[name].cast("string").fill_null("") == ""
-        if not rows.filter(is_blank, rows.id.notnull()).limit(1).count().execute():
-            key.append(name)
-    return key
+    qualifiers = [label_name(description, source) for source in sources]
+    return ["id", *(name for name in qualifiers if not _has_blanks(rows, name))]
+
+
+def _has_blanks(rows: Table, name: str) -> bool:
+    is_blank = rows[name].cast("string").fill_null("") == ""
+    return bool(rows.filter(is_blank, rows.id.notnull()).limit(1).count().execute())
 
 
 def _summary(rows: Table, key: list[str], description: Description) -> Table:

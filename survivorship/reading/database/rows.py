@@ -36,10 +36,11 @@ def under_our_names(table: Table, description: Description) -> Table:
         columns[role] = is_no_run.ifelse(NOTHING, _microseconds(table, name))
     for role, name in description.layout.sources(AMOUNTS).items():
         columns[role] = _amount(table, name)
+    columns["id"] = ibis.null("int64")
+    columns["other_cells"] = _hash_of_other_cells(table, description)
     if description.id_role:
         ids = _identifiers(table[description.source(description.id_role)])
         columns["id"] = is_no_run.ifelse(ibis.null(ids.type()), ids)
-        columns["other_cells"] = _hash_of_other_cells(table, description)
     for name, label in description.labels.items():
         columns[label_name(description, name)] = label
     return table.select(**columns)
@@ -96,9 +97,9 @@ def _microseconds(table: Table, name: str) -> Value:
     kind = table[name].type()
     if kind.is_numeric() or kind.is_null():
         return _from_epoch(table, name)
-    micros = engines.microseconds(table[name])
-    if micros is None:
+    if not engines.holds_times(table[name]):
         raise refusal(f"column {quoted(name)} is not a timestamp. Cast it in the query.")
+    micros = engines.microseconds(table[name])
     is_real = micros.between(float(EARLIEST.astype(np.int64)), float(LATEST.astype(np.int64)))
     return is_real.ifelse(micros, NOTHING)
 

@@ -34,7 +34,7 @@ def _fields(
     """The fields of the `objects` at a path. `of_each_row` gives one for every row."""
     merged: Record = {}
     for each in objects:
-        merged.update(each)
+        merged |= each
     if path and len(merged) > _MOST_FIELDS:
         return {}
 

@@ -15,18 +15,19 @@ _REMEDY = "Export a shorter window, or query it as an Ibis table."
 
 def check_bytes(origin: str, size: int, packed: int) -> None:
     """Refuse content of `size` bytes, from a file of `packed` bytes, if it is too large."""
-    if size > MAX_BYTES:
-        raise InputError(f"{origin}: larger than the limit of {MAX_BYTES // 2**30} GiB. {_REMEDY}")
-    if size > max(SMALL_BYTES, packed * MAX_EXPANSION):
-        raise InputError(
-            f"{origin}: unpacks past the limit of {MAX_EXPANSION} times its size. {_REMEDY}"
-        )
+    _check(origin, size, MAX_BYTES, f"larger than the limit of {MAX_BYTES // 2**30} GiB")
+    most = max(SMALL_BYTES, packed * MAX_EXPANSION)
+    _check(origin, size, most, f"unpacks past the limit of {MAX_EXPANSION} times its size")
 
 
 def check_count(origin: str, count: int, limit: int, things: str) -> None:
     """Refuse more than `limit` rows or cells."""
-    if count > limit:
-        raise InputError(f"{origin}: more {things} than the limit of {limit:,}. {_REMEDY}")
+    _check(origin, count, limit, f"more {things} than the limit of {limit:,}")
+
+
+def _check(origin: str, amount: int, limit: int, problem: str) -> None:
+    if amount > limit:
+        raise InputError(f"{origin}: {problem}. {_REMEDY}")
 
 
 def forget(data: bytes | mmap.mmap, part: slice) -> None:

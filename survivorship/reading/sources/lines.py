@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from ..names import plain
-from ..sheet import Sheet, Wanted
+from ..sheet import Record, Sheet, Wanted
 from .flattening import read_records
 from .frames import read_arrow
 
@@ -27,25 +27,29 @@ def read_even_lines(data: bytes | mmap.mmap, start: int, origin: str, wanted: Wa
     """
     lines = data[start : start + _END].split(b"\n")[:-1] + data[-_END:].split(b"\n")[1:]
     records = [json.loads(line) for line in filter(bytes.strip, lines)]
-    if {type(record) for record in records} != {dict}:
-        raise ValueError("not one object a line")
-
-    # Nested lines are surely the rows only if they have a status and times of their own.
-    fields = _arrow_type(records)
-    is_nested = any(pa.types.is_nested(field.type) for field in fields)
-    has_two_spellings = len({plain(field.name) for field in fields}) < fields.num_fields
-    if has_two_spellings or (
-        is_nested and not wanted.judge(read_records(records, origin)).has_times
-    ):
+    if {type(record) for record in records} != {dict} or not _are_rows(records, origin, wanted):
         raise ValueError("the rows must be looked for")
 
     table = pyarrow.json.read_json(
         pa.BufferReader(pa.py_buffer(data)[start:]),
         pyarrow.json.ReadOptions(block_size=2**22),
-        pyarrow.json.ParseOptions(pa.schema(fields), unexpected_field_behavior="error"),
+        pyarrow.json.ParseOptions(
+            pa.schema(_arrow_type(records)), unexpected_field_behavior="error"
+        ),
     )
     sheet = read_arrow(table, origin)
     return replace(sheet, where="its lines", place=lambda row: f"record {row + 1}")
+
+
+def _are_rows(records: list[Record], origin: str, wanted: Wanted) -> bool:
+    """Whether some records are surely the rows, with each field in one spelling.
+
+    Nested records are only if they have a status and times of their own.
+    """
+    fields = _arrow_type(records)
+    has_one_spelling = len({plain(field.name) for field in fields}) == fields.num_fields
+    is_flat = not any(pa.types.is_nested(field.type) for field in fields)
+    return has_one_spelling and (is_flat or wanted.judge(read_records(records, origin)).has_times)
 
 
 def _arrow_type(values: list) -> pa.DataType:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ...errors import InputError, quoted
@@ -31,11 +32,13 @@ class Collection(NamedTuple):
     records: list[Record]
     #: The objects around them, one list for each level.
     pages: list[list[Record]]
+    #: Whether the records have been seen to have the required column.
+    has_key: bool = False
 
 
 def find_rows(documents: list[object], origin: str, wanted: Wanted) -> Collection:
     """The collection that holds the rows. If none has a status, the one that comes closest."""
-    records = list(_records_in(documents))
+    records = _records_in(documents)
     if not all(isinstance(record, dict) for record in records):
         raise InputError(f"{origin}: expected JSON objects, one for each row.")
     top = Collection("", [record for record in records if record], [])
@@ -44,13 +47,15 @@ def find_rows(documents: list[object], origin: str, wanted: Wanted) -> Collectio
     return _Search(origin, wanted).outermost(_by_row(top, wanted))
 
 
-def _records_in(values: Iterable[object]) -> Iterator[Any]:
+def _records_in(values: list[Any]) -> list[Any]:
     """The items of a list, and of lists within it."""
-    for value in values:
-        if isinstance(value, list):
-            yield from _records_in(value)
-        else:
-            yield value
+    while list in map(type, values):
+        values = list(chain.from_iterable(map(_as_list, values)))
+    return values
+
+
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _by_row(top: Collection, wanted: Wanted) -> Collection:
@@ -95,26 +100,28 @@ def _is_keyed_by_id(value: Record) -> bool:
 def _inside(parent: Collection) -> list[Collection]:
     """The collections one level down: each list of records, at any depth of objects."""
     found: dict[str, list[Record]] = defaultdict(list)
-
-    def visit(value: object, path: str) -> None:
-        if isinstance(value, list):
-            found[path] += [item for item in _records_in(value) if isinstance(item, dict)]
-        elif isinstance(value, dict) and len(parent.records) == 1 and _is_keyed_by_id(value):
-            visit(list(value.values()), f"{path}.*")
-        elif isinstance(value, dict):
-            for key, member in value.items():
-                visit(member, f"{path}.{key}")
-
     for record in parent.records:
-        visit(record, parent.path)
+        for path, items in _lists_in(record, parent.path, is_single=len(parent.records) == 1):
+            found[path] += [item for item in _records_in(items) if isinstance(item, dict)]
     pages = [*parent.pages, parent.records]
     return [Collection(path.lstrip("."), records, pages) for path, records in found.items()]
+
+
+def _lists_in(value: object, path: str, is_single: bool) -> Iterator[tuple[str, list]]:
+    """Each list with its path. In a single document, an object that is keyed by id is one too."""
+    if isinstance(value, list):
+        yield path, value
+    elif isinstance(value, dict) and is_single and _is_keyed_by_id(value):
+        yield f"{path}.*", list(value.values())
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            yield from _lists_in(member, f"{path}.{key}", is_single)
 
 
 def _union(collections: list[Collection]) -> Collection:
     path = ", ".join(collection.path for collection in collections)
     records = [record for collection in collections for record in collection.records]
-    return Collection(path, records, collections[0].pages)
+    return collections[0]._replace(path=path, records=records)
 
 
 def _at_path(top: Collection, path: str, origin: str) -> Collection:
@@ -148,6 +155,7 @@ class _Search(NamedTuple):
     def outermost(self, here: Collection) -> Collection:
         """The rows: `here`, or a collection inside it."""
         own = self.likeness(here)
+        here = here._replace(has_key=own.has_key)
         is_like_a_run = own.has_key and (own.has_id or own.has_times)
         is_single = len(here.records) == 1
         if own.is_known or (is_like_a_run and own.has_times and not is_single):
@@ -157,7 +165,7 @@ class _Search(NamedTuple):
         if is_like_a_run:
             inside = [each for each in inside if not is_one_of(leaf(each.path), _PARTS)]
         inside = [self.outermost(each) for each in inside]
-        with_key = [each for each in inside if self.likeness(each).has_key]
+        with_key = [each for each in inside if each.has_key]
 
         # A document's own status, or an "ok" on every page, is not that of a run.
         if with_key and (is_single or own.all_ok or not own.has_key):

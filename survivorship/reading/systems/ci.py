@@ -7,8 +7,9 @@ import re
 import pandas as pd
 
 from ..system import Computed, System
-from ..tally import Tally
-from .common import DAY, is_true, items
+from ..tally import Tally, amounts
+from ..times import times_in
+from .common import DAY, is_true, items, link_attempts
 
 #: GitHub stops any run after this long.
 _LONGEST_GITHUB_RUN = 35 * DAY
@@ -29,14 +30,13 @@ def _note_cancelled(table: pd.DataFrame, tally: Tally) -> None:
 
 def _github_runs(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     _note_cancelled(table, tally)
-    created = table.get("created_at", table["started_at"])
+    created = times_in(table, "created_at")
     # The end is the record's last change, which may come long after the run.
     length = table["ended_at"] - table["started_at"].fillna(created)
     table["ended_at"] = table["ended_at"].mask(length > _LONGEST_GITHUB_RUN)
     # A re-run keeps the id and the creation time of its first attempt.
-    if "attempt" in table and (table["attempt"] > 1).any():
-        table["created_at"] = created.mask(table["attempt"] > 1)
-        table["job_id"] = table.get("job_id", table["run_id"])
+    table["created_at"] = created.mask(amounts(table, "attempt") > 1)
+    link_attempts(table)
     return table
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from ..names import plain
 from ..sheet import Record
+from ..tally import amounts
 
 DAY = pd.Timedelta(1, unit="D")
 #: Thirty years. A longer span is a placeholder, and would overflow a time.
@@ -36,6 +37,12 @@ def items(records: object) -> list[Record]:
 
 def is_true(value: object) -> bool:
     return plain(str(value)) in ("true", "1")
+
+
+def link_attempts(table: pd.DataFrame) -> None:
+    """Where a retry keeps the id of its first attempt, that id names the job."""
+    if (amounts(table, "attempt") > 1).any():
+        table["job_id"] = table.get("job_id", table["run_id"])
 
 
 def reveal_as_of(table: pd.DataFrame, seconds_so_far: pd.Series) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import lru_cache
 
 from ..sheet import Sheet
 from ..system import System
@@ -40,14 +41,21 @@ def recognise(sheet: Sheet, status_names: str) -> tuple[System, Sheet]:
 
     `status_names` is the field of the status, which the user may have named.
     """
+    system, home = _system_and_home(tuple(sheet.names), status_names)
+    return system, replace(sheet, home=home)
+
+
+@lru_cache(maxsize=64)  # the pages of an export have the same names
+def _system_and_home(names: tuple[str, ...], status_names: str) -> tuple[System, str]:
+    sheet = Sheet.of("", {name: [] for name in names})
     has_our_names = {"run_id", "status", "started_at", "ended_at"} <= set(sheet.names)
     systems = SYSTEMS[:1] if has_our_names else SYSTEMS  # ours win over a chance likeness
     for home in _homes(sheet):
         at_home = replace(sheet, home=home)
         system = next((each for each in systems if each.matches(at_home)), GENERIC)
         if system is not GENERIC or at_home.find(status_names):
-            return system, at_home
-    return GENERIC, sheet
+            return system, home
+    return GENERIC, ""
 
 
 def _homes(sheet: Sheet) -> list[str]:

@@ -9,7 +9,7 @@ from ...errors import InputError
 from ..statuses import is_over
 from ..system import Computed, System
 from ..tally import Tally, amounts
-from .common import DAY, column, reveal_as_of
+from .common import DAY, column, link_attempts, reveal_as_of
 
 APIFY = System(
     "Apify",
@@ -83,8 +83,7 @@ def _prefect_attempts(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
     """A retry overwrites its row, so its number is no part of what tells rows apart."""
     runs = pd.to_numeric(column(table, "_runs"), errors="coerce").clip(lower=1)
     table["attempt"] = table.get("attempt", runs).fillna(runs).astype(float)
-    if (runs > 1).any():
-        table["job_id"] = table.get("job_id", table["run_id"])
+    link_attempts(table)
     return table
 
 

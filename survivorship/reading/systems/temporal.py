@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ...errors import InputError
 from ..system import System
 from ..tally import Tally
 from .common import column
@@ -23,8 +22,7 @@ _STATES = {
 
 
 def _prepare(table: pd.DataFrame, tally: Tally) -> pd.DataFrame:
-    if "created_at" not in table:
-        raise InputError("This Temporal export has no start times. Export it again.")
+    table["created_at"] = table.get("created_at", table["started_at"])
     table["started_at"] = table["started_at"].fillna(table["created_at"])
     return table
 
