@@ -259,11 +259,13 @@ def _note_gaps(table: pd.DataFrame, tally: Tally) -> None:
 
 
 def _public_columns(table: pd.DataFrame) -> pd.DataFrame:
-    """Ours first, then any other that has a value. Arrow lends memory that cannot be written."""
+    """Ours first. Any that not every table has is left out if it has no value."""
     hidden = (*_FIRST_COLUMNS, *_WORKING_COLUMNS, "last_seen_at")
     others = [name for name in table if name not in hidden and not name.startswith("_")]
-    filled = [name for name in [*others, "last_seen_at"] if table[name].notna().any()]
-    columns = {name: table[name] for name in [*_FIRST_COLUMNS, *filled] if name in table}
-    for name in table[filled].select_dtypes("number"):
-        columns[name] = columns[name].copy()
+    optional = table.columns.intersection(["created_at", *others, "last_seen_at"])
+    blank = [name for name in optional if table[name].isna().all()]
+    names = [name for name in (*_FIRST_COLUMNS, *others, "last_seen_at") if name not in blank]
+    columns = {name: table[name] for name in names if name in table}
+    for name in table[others].select_dtypes("number").columns.difference(blank):
+        columns[name] = columns[name].copy()  # Arrow lends memory that cannot be written
     return pd.DataFrame(columns, copy=False)

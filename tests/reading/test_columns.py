@@ -239,3 +239,19 @@ def test_a_failure_outweighs_a_verdict_that_is_still_to_come(word, column, failu
 def test_whole_numbers_among_text_do_not_show_the_decimal_mark():
     runs = read(status=["ok"] * 2, timeout=[900.0, "1.800"], cost=[6.0, "9,25"])
     assert runs.table["timeout"].tolist() == [900, 1800]
+
+
+def test_an_empty_verified_column_leaves_the_claims_as_they_are():
+    runs = read(status=["succeeded", "failed"], verified=[None, None])
+    assert runs.table.outcome.tolist() == ["succeeded", "failed"]
+    assert "taken on trust" in notes(runs)
+
+
+def test_a_system_that_gives_no_creation_times_has_no_such_column():
+    runs = read(
+        dag_id=["nightly"],
+        state=["success"],
+        start_date=["2026-10-19T09:00:00Z"],
+        run_after=["2026-10-19T09:00:00Z"],
+    )
+    assert "created_at" not in runs.table

@@ -206,3 +206,8 @@ def test_rows_names_a_worksheet(tmp_path):
     with pytest.raises(sv.InputError, match="rows='May'"):
         sv.read_runs(tmp_path / "runs.xlsx")
     assert is_the_six_runs(sv.read_runs(tmp_path / "runs.xlsx", rows="June"))
+
+
+def test_the_time_of_the_export_may_stand_beside_its_rows():
+    runs = sv.read_runs({"exported_at": "2026-10-19T12:00:00Z", "runs": RUNS})
+    assert runs.as_of == pd.Timestamp("2026-10-19T12:00:00Z")
