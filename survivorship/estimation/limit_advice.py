@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -61,32 +61,39 @@ class Part(NamedTuple):
     is_remainder: bool = False
 
 
-def parts_of(cohort: Cohort) -> list[Part]:
+def parts_of(cohort: Cohort) -> Iterator[Part]:
     """The runs of each workflow under each stated limit.
 
     Parts that are too small are joined with the others under the same limit. Those that are still
     too small are joined in one last part.
+
+    They come one at a time, as together they would take 1 GB for ten million runs.
     """
+    members = _rows_of_parts(cohort)
+    several_workflows = np.ptp(cohort.workflow_codes()) > 0
+    for key, rows in members.items():
+        label = _label(cohort, rows) if several_workflows else None
+        if len(members) == 1:
+            yield Part(label, cohort)
+        else:
+            yield Part(label, cohort.take(rows), is_remainder=key == 0)
+
+
+def _rows_of_parts(cohort: Cohort) -> dict[int, np.ndarray]:
+    """The rows of each part, by its key."""
     workflow = cohort.workflow_codes().astype(np.int64)
     limit = np.zeros(len(workflow), np.int64)
     if cohort.has("timeout"):
         limit = pd.factorize(np.asarray(cohort.column("timeout")))[0] + 1
-    several_workflows = workflow.min() != workflow.max()
-    if not several_workflows and limit.min() == limit.max():
-        return [Part(None, cohort)]
+    if np.ptp(workflow) == 0 and np.ptp(limit) == 0:
+        return {0: np.arange(len(workflow))}
 
     # A part's key is positive for one workflow, negative for the others of a limit, or zero.
     key = workflow * (limit.max() + 1) + limit + 1
     key = np.where(_stands_alone(cohort, key), key, -1 - limit)
     key = np.where((key > 0) | _stands_alone(cohort, np.minimum(key, 0)), key, 0)
-
-    parts = []
-    for rows in rows_by_code(pd.factorize(key)[0]):
-        label = _label(cohort, rows, workflow[rows]) if several_workflows else None
-        if len(rows) == len(key):
-            return [Part(label, cohort)]
-        parts.append(Part(label, cohort.take(rows), is_remainder=not key[rows[0]]))
-    return parts
+    part, keys = pd.factorize(key)
+    return dict(zip(keys.tolist(), rows_by_code(part), strict=True))
 
 
 def _stands_alone(cohort: Cohort, key: np.ndarray) -> np.ndarray:
@@ -101,8 +108,9 @@ def _stands_alone(cohort: Cohort, key: np.ndarray) -> np.ndarray:
     return chosen[part]
 
 
-def _label(cohort: Cohort, rows: np.ndarray, workflow: np.ndarray) -> Hashable:
+def _label(cohort: Cohort, rows: np.ndarray) -> Hashable:
     """The workflow of some rows, unless they have several or none."""
+    workflow = cohort.workflow_codes(rows)
     if workflow.min() != workflow.max() or not workflow[0]:
         return OTHERS
     return cohort.column("workflow", rows[:1])[0]
@@ -200,24 +208,26 @@ def _runs_at_stake(cohort: Cohort, action: str, recommended: float, gain: Interv
     return 0.0
 
 
-def one_limit_for_all(
-    whole: Cohort, present: float, parts: list[Part], advice: list[Advice]
-) -> float:
-    """The highest limit that any part needs, which is the only one that suits them all.
+def need_of(part: Part, advice: Advice) -> float:
+    """The limit that a part needs.
 
     A part with too few successes for advice keeps its limit, or else gets one that spares all.
     """
-    if len(parts) == 1 and not np.isnan(advice[0].recommended):
+    need = advice.recommended
+    if np.isnan(need):
+        need = limits.present_limit(part.cohort).seconds
+    if np.isnan(need):
+        need = limits.limit_that_spares_all(part.cohort)
+    return need
+
+
+def one_limit_for_all(
+    whole: Cohort, present: float, needs: list[float], advice: list[Advice]
+) -> float:
+    """The highest limit that any part needs, which is the only one that suits them all."""
+    if len(advice) == 1:
         return advice[0].recommended
-    if len(parts) == 1 or not limits.can_recommend(whole):
+    if not limits.can_recommend(whole):
         return np.nan
-    needs = []
-    for part, piece in zip(parts, advice, strict=True):
-        need = piece.recommended
-        if np.isnan(need):
-            need = limits.present_limit(part.cohort).seconds
-        if np.isnan(need):
-            need = limits.limit_that_spares_all(part.cohort)
-        needs.append(need)
     crowded = any(piece.action == "raise" for piece in advice)
     return limits.in_place_of(present, float(np.fmax.reduce(needs)), crowded)

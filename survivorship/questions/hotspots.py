@@ -127,7 +127,7 @@ def hotspots_of(cohort: Cohort, columns: list[str] | None = None) -> Hotspots:
         too_early = cohort.estimate.gap > TOLERABLE_GAP
         notes.append(f"Open runs that cannot be judged are in no hotspot: {unknown_runs:,.0f}.")
 
-    rows = [] if too_early else _rows(cohort, coded, np.flatnonzero(~is_unknown))
+    rows = [] if too_early else _rows(cohort, coded, ~is_unknown)
     findings = table_of(rows, _COLUMNS)
     if rows:
         findings["label"] = pd.Series([row["label"] for row in rows], dtype=object)
@@ -142,18 +142,22 @@ def hotspots_of(cohort: Cohort, columns: list[str] | None = None) -> Hotspots:
     )
 
 
-def _rows(whole: Cohort, coded: dict[str, Coded], known: np.ndarray) -> list[dict[str, Any]]:
-    """A row for each finding among the `known` rows of a cohort, worst first."""
-    cohort = whole if len(known) == len(whole.sample) else whole.take(known)
+def _rows(whole: Cohort, coded: dict[str, Coded], is_known: np.ndarray) -> list[dict[str, Any]]:
+    """A row for each finding among the rows of a cohort that have a value, worst first."""
+    cohort = whole
+    codes = {name: column.codes for name, column in coded.items()}
+    if not is_known.all():
+        cohort = whole.take(np.flatnonzero(is_known))
+        codes = {name: column.codes[is_known] for name, column in coded.items()}
     time = calendar_times(cohort)
-    found = find_hotspots(cohort, time, {name: coded[name].codes[known] for name in coded})
+    found = find_hotspots(cohort, time, codes)
     if not found:
         return []
 
     sample = cohort.sample
     lost = sample.weight * (1 - cohort.values())
     usual_losses = np.bincount(cohort.outcome, lost, len(OUTCOMES)) / sample.total_weight
-    unknown_weight = whole.sample.weight * np.isnan(whole.values())
+    unknown_weight = whole.sample.weight * ~is_known
     unknown_by_label = {name: np.bincount(coded[name].codes, unknown_weight) for name in coded}
 
     rows = []

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..estimation.cohort import Cohort
 from ..estimation.extrapolation import extrapolation_past
 from ..estimation.life_table import TIMED_OUT
-from ..estimation.limit_advice import Advice, advice_for, one_limit_for_all, parts_of
+from ..estimation.limit_advice import Advice, advice_for, need_of, one_limit_for_all, parts_of
 from ..estimation.limits import (
     Effect,
     PresentLimit,
@@ -137,11 +137,15 @@ class Timeouts(Result):
 
 def timeouts_of(cohort: Cohort, candidates: list[float] | None = None) -> Timeouts:
     """The timeout advice for a cohort."""
-    parts = parts_of(cohort)
     all_worker_time = worker_time(cohort)
-    advice = [advice_for(part, all_worker_time) for part in parts]
+    advice = []
+    needs = []
+    for part in parts_of(cohort):
+        piece = advice_for(part, all_worker_time)
+        advice.append(piece)
+        needs.append(need_of(part, piece))
     present = present_limit(cohort)
-    recommended = one_limit_for_all(cohort, present.seconds, parts, advice)
+    recommended = one_limit_for_all(cohort, present.seconds, needs, advice)
     advice.sort(key=lambda piece: (-piece.at_stake, -piece.runs))
 
     if candidates is None:
