@@ -52,18 +52,21 @@ def find_entries(table: pd.DataFrame, tokens: np.ndarray) -> Entries:
     is_stop = table["capped"].to_numpy(bool) & (tokens > 0)
     if not is_stop.any():
         return Entries(entry, None)
-    calls = pd.DataFrame({"tokens": tokens, "is_stop": is_stop})
-    calls["cap"] = table["max_tokens"].to_numpy()
-    calls["attempt"] = table["attempt"].to_numpy() if "attempt" in table else np.nan
+    cap = table["max_tokens"].to_numpy()
+    attempt = table["attempt"].to_numpy() if "attempt" in table else np.nan
+    calls = pd.DataFrame({"tokens": tokens, "is_stop": is_stop, "cap": cap, "attempt": attempt})
 
     if "request_id" in table:
         entry = _by_request(calls, label_codes(table["request_id"]))
         if entry.any():
             return Entries(entry, "request_id")
 
-    model = label_codes(table["model"]) + 1 if "model" in table else np.zeros(len(table), int)
-    for shown_by, find in {"attempt": _by_attempt, "caps": _by_ladder}.items():
-        for rows in filter(len, rows_by_code(model)):
+    model = label_codes(table["model"]) if "model" in table else np.zeros(len(table), int)
+    rows_of_models = rows_by_code(pd.factorize(model)[0])
+    finders = {"attempt": _by_attempt} if "attempt" in table else {}
+    finders["caps"] = _by_ladder
+    for shown_by, find in finders.items():
+        for rows in rows_of_models:
             entry[rows] = find(calls.take(rows))
         if entry.any():
             return Entries(entry, shown_by)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .arrays import largest
 from .grouping import cluster_codes
 from .retried_calls import Entries, find_entries
 from .token_curve import TokenSample
@@ -118,8 +119,9 @@ def _highest_failing_cap(evidence: Evidence, target: float) -> float:
     """The highest cap under which less than `target` of its own first tries finished, or NaN."""
     sample = evidence.sample
     stopped = ~sample.finished & (sample.tokens >= evidence.cap)
-    calls = pd.DataFrame({"calls": 1, "weight": sample.weight, "stopped": sample.weight * stopped})
-    counts = (sample.entry == 0) & (sample.finished | stopped)
-    by_cap = calls[counts].groupby(evidence.cap[counts]).sum()
-    is_failing = 1 - by_cap["stopped"] / by_cap["weight"] < target
-    return float(by_cap.index[is_failing & (by_cap["calls"] >= _FEWEST_AT_A_CAP)].max())
+    counts = (sample.entry == 0) & (sample.finished | stopped) & ~np.isnan(evidence.cap)
+    cap, caps = pd.factorize(evidence.cap[counts])
+    weight = sample.weight[counts]
+    stopped_share = np.bincount(cap, weight * stopped[counts]) / np.bincount(cap, weight)
+    is_failing = 1 - stopped_share < target
+    return largest(caps, is_failing & (np.bincount(cap) >= _FEWEST_AT_A_CAP))

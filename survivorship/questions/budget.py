@@ -243,8 +243,10 @@ def _budget_of(
 
 def _reasoning_share(table: pd.DataFrame, weight: np.ndarray) -> float:
     """NaN if the counts of reasoning add up to more than the output, and so are no part of it."""
-    counts = table[["reasoning_tokens", "output_tokens"]].mul(weight, axis=0).dropna().sum()
-    share = ratio(counts["reasoning_tokens"], counts["output_tokens"])
+    reasoning = table["reasoning_tokens"].to_numpy() * weight
+    output = table["output_tokens"].to_numpy() * weight
+    has_both = ~np.isnan(reasoning) & ~np.isnan(output)
+    share = ratio(reasoning[has_both].sum(), output[has_both].sum())
     return share if share <= 1 else np.nan
 
 
@@ -272,8 +274,9 @@ def _quantiles(needed: TokensNeeded | None, logged: np.ndarray, target: float) -
     if needed is None:
         return pd.DataFrame([], columns=columns)
     rows = []
-    for q in sorted({*QUANTILES, target}):
-        as_logged = np.quantile(logged, q, method="inverted_cdf")
+    levels = sorted({*QUANTILES, target})
+    logged_quantiles = np.quantile(logged, levels, method="inverted_cdf")
+    for q, as_logged in zip(levels, logged_quantiles, strict=True):
         low, high = needed.interval(q)
         rows.append((q, needed.quantile(q), low, high, needed.is_extrapolated(q), as_logged))
     return pd.DataFrame(rows, columns=columns)
