@@ -112,7 +112,7 @@ def fit_bursts(sample: Sample, chance: np.ndarray, labels: Sequence[np.ndarray])
 
 
 def _latest_rows(sample: Sample) -> np.ndarray:
-    latest_starts = sample.timeline.in_order[-LATEST_ROWS:]
+    latest_starts = sample.start_order.known[-LATEST_ROWS:]
     return np.flatnonzero(sample.start >= latest_starts.min(initial=np.inf))
 
 

@@ -36,6 +36,7 @@ def chances_of_success(sample: Sample, until: np.ndarray | None = None) -> Chanc
         if not group.is_top and not np.array(pool).any():
             continue  # their whole workflow gives these runs no chance
         own = _from_life_table(group.sample, until[..., group.members])
+        # The guess and its bounds are stacked, so that one call shrinks all three.
         shrunk = Chances(*shrink(np.array(own), np.array(pool), own_evidence(group.sample)))
         chances.put(group.members, shrunk.covering(own, where=keeps_bounds))
     return chances.tidied()

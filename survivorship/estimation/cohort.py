@@ -86,7 +86,7 @@ class Cohort:
         """Whether most runs are unresolved, or the open ones decide the answer."""
         if not len(self.open_rows):
             return False
-        if len(self.sample.censored) and self.sample.share_resolved < 0.5:
+        if self.sample.is_mostly_unresolved:
             return True
         return self.estimate.gap > TOLERABLE_GAP and open_runs_decide(self.estimate, self.interval)
 

@@ -22,26 +22,26 @@ FEWEST_BATCHES = 5
 NO_BLOCK = -1
 
 
-class Timeline:
+class StartOrder:
     """The starts of some runs in order, sorted once for every question about them.
 
-    >>> timeline = Timeline(np.array([3, 1, np.nan, 2, 4]), count=np.ones(5))
-    >>> timeline.blocks(2).tolist()
+    >>> start_order = StartOrder(np.array([3, 1, np.nan, 2, 4]), count=np.ones(5))
+    >>> start_order.blocks(2).tolist()
     [1, 0, -1, 0, 1]
-    >>> timeline.latest(2).tolist()
+    >>> start_order.latest(2).tolist()
     [0, 4]
     """
 
     def __init__(self, start: np.ndarray, count: np.ndarray) -> None:
         self._start = start
         #: The known starts in order, and the number of runs that have one.
-        self.in_order = _known_in_order(start)
-        self.runs = float(len(self.in_order))
+        self.known = _known_in_order(start)
+        self.runs = float(len(self.known))
 
         # Where each row is one run, positions can do for counts, which is five times as fast.
         self._runs_so_far = None
         if self.runs and count.max() != 1:
-            order = np.argsort(start)[: len(self.in_order)]
+            order = np.argsort(start)[: len(self.known)]
             self._runs_so_far = np.cumsum(count[order])
             self.runs = float(self._runs_so_far[-1])
 
@@ -49,8 +49,8 @@ class Timeline:
         """The earliest starts by which each of some shares of the runs have started."""
         runs = shares * self.runs
         if self._runs_so_far is None:
-            return self.in_order[np.ceil(runs).astype(int) - 1]
-        return self.in_order[self._runs_so_far.searchsorted(runs)]
+            return self.known[np.ceil(runs).astype(int) - 1]
+        return self.known[self._runs_so_far.searchsorted(runs)]
 
     def blocks(self, blocks: int) -> np.ndarray:
         """Each row's block of consecutive starts, with about as many runs in each.
@@ -99,8 +99,8 @@ def _edges_below(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
 class Batches:
     """The rows of a sample in `BATCHES` blocks of consecutive starts."""
 
-    def __init__(self, timeline: Timeline, count: np.ndarray) -> None:
-        block = timeline.blocks(BATCHES)
+    def __init__(self, start_order: StartOrder, count: np.ndarray) -> None:
+        block = start_order.blocks(BATCHES)
         self._from_zero = block - NO_BLOCK
         self._runs = sum_by_few_codes(self._from_zero, count, BATCHES + 1)[1:]
         self._undated = np.flatnonzero(block == NO_BLOCK)

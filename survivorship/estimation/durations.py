@@ -224,7 +224,7 @@ def deadlines_of(successes: Durations, too_early: bool, size: float) -> Deadline
     cannot_judge_open_runs = len(sample.censored) and not sample.needs_life_table
     if (estimated.seen > 0 and not len(estimated.time)) or cannot_judge_open_runs:
         known_until = -np.inf
-    elif tail is not None and (too_early or sample.share_resolved < 0.5):
+    elif tail is not None and (too_early or sample.is_mostly_unresolved):
         known_until = tail.age
     else:
         known_until = np.inf

@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from .arrays import divide_or_zero
-from .dependence import Timeline
+from .dependence import StartOrder
 
 #: Keeps logarithms finite for shares of exactly 0 or 1.
 _EDGE = 1e-12
@@ -102,12 +102,12 @@ def running_total(values: np.ndarray) -> np.ndarray:
 
 
 def blocks_in_order(time: np.ndarray, count: np.ndarray, blocks: int) -> np.ndarray:
-    """`Timeline.blocks` of known times, numbered so that no block is empty.
+    """`StartOrder.blocks` of known times, numbered so that no block is empty.
 
     >>> blocks_in_order(np.array([9, 1, 1, 1, 1, 7]), np.ones(6), blocks=3).tolist()
     [1, 0, 0, 0, 0, 1]
     """
-    block = Timeline(time, count).blocks(blocks)
+    block = StartOrder(time, count).blocks(blocks)
     is_filled = np.bincount(block) > 0
     return (np.cumsum(is_filled) - 1)[block]
 

@@ -228,12 +228,12 @@ def _rounded_slots(duration: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     dropped_bits = 40
     shortest, longest = 2.0**-20, 2.0**40  # about a microsecond, and more than any duration
-    first = int(np.float64(shortest).view(np.int64)) >> dropped_bits
     clipped = np.fmin(duration, longest)
     clipped.clip(shortest, longest, out=clipped)
     key = clipped.view(np.int64)
     key += (1 << dropped_bits) - 1
     key >>= dropped_bits
+    first = key.min()
     key -= first
 
     is_used = np.bincount(key) > 0

@@ -40,7 +40,7 @@ class Placebos:
             return
         residual /= np.sqrt(variance)
 
-        self._position = sample.timeline.blocks(POSITIONS) - NO_BLOCK
+        self._position = sample.start_order.blocks(POSITIONS) - NO_BLOCK
         self._runs = np.bincount(self._position, sample.count, POSITIONS + 1)[1:]
         if self._runs.sum() >= FEWEST_FOR_BLOCKS:
             sums = self._by_position(residual)

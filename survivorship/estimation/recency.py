@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .cohort import Cohort
-from .dependence import Timeline
+from .dependence import StartOrder
 from .sample import Sample
 
 #: The bounds on the number of starts that count as recent.
@@ -37,7 +37,7 @@ def order_in_time(sample: Sample, groups: Mapping[Hashable, np.ndarray]) -> Orde
     median = {}
     upper_quartile = {}
     for label, rows in groups.items():
-        found = _timeline_of(sample, rows).quantiles(np.array([0.5, 0.75]))
+        found = _start_order_of(sample, rows).quantiles(np.array([0.5, 0.75]))
         median[label], upper_quartile[label] = found
     labels = sorted(groups, key=median.__getitem__)
     follows = [median[later] > upper_quartile[earlier] for earlier, later in pairwise(labels)]
@@ -48,14 +48,14 @@ def order_in_time(sample: Sample, groups: Mapping[Hashable, np.ndarray]) -> Orde
 
 def recent_sizes(sample: Sample) -> list[int]:
     """A tenth of the starts and, since that dilutes a fresh fault, a thirtieth if it differs."""
-    starts = sample.timeline.runs
+    starts = sample.start_order.runs
     sizes = {int(np.clip(starts // part, FEWEST_RECENT, MOST_RECENT)) for part in (10, 30)}
     return sorted(sizes, reverse=True)
 
 
 def earlier_and_recent(sample: Sample, sizes: list[int]) -> list[dict[Hashable, np.ndarray]]:
     """For each size, the rows of that many latest starts and of those before, if there are both."""
-    rows = sample.timeline.latest(RECENT_HISTORY)
+    rows = sample.start_order.latest(RECENT_HISTORY)
     splits: list[dict[Hashable, np.ndarray]] = []
     for size in sizes:
         recent = latest(sample, rows, size)
@@ -67,12 +67,12 @@ def earlier_and_recent(sample: Sample, sizes: list[int]) -> list[dict[Hashable, 
 
 def latest(sample: Sample, rows: np.ndarray, runs: int = PLENTY) -> np.ndarray:
     """Those of `rows` that hold the latest `runs` runs, and any that started with them."""
-    return rows[_timeline_of(sample, rows).latest(runs)]
+    return rows[_start_order_of(sample, rows).latest(runs)]
 
 
-def _timeline_of(sample: Sample, rows: np.ndarray) -> Timeline:
+def _start_order_of(sample: Sample, rows: np.ndarray) -> StartOrder:
     start = np.fmin(sample.start[rows], np.inf)  # a run yet to start is the latest
-    return Timeline(start, sample.count[rows])
+    return StartOrder(start, sample.count[rows])
 
 
 def first_starts(cohort: Cohort, start: np.ndarray) -> list[tuple[Hashable, float]]:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .arrays import constant, largest, take
-from .dependence import Batches, Timeline
+from .dependence import Batches, StartOrder
 from .grouping import in_order_of_code
 from .life_table import CENSORED, TIMED_OUT, LifeTable
 from .tail import WELL_SEEN, Tail, read_tail, where_the_tail_begins
@@ -22,8 +22,6 @@ LARGE_GROUP = 30
 SMALLEST_BATCH = 3
 #: The age of a run that has not started, or whose start is unknown: before every duration.
 NOT_STARTED = -1.0
-#: Enough unknown starts for any sample. Slicing this is twenty times as fast as making a new one.
-_NO_STARTS = constant(np.nan, 2**40)
 
 
 class Group(NamedTuple):
@@ -122,14 +120,14 @@ class Sample:
         return largest(self.duration, self.has_verdict)
 
     @cached_property
-    def timeline(self) -> Timeline:
+    def start_order(self) -> StartOrder:
         """The starts in order."""
-        return Timeline(self.start, self.count)
+        return StartOrder(self.start, self.count)
 
     @cached_property
     def batches(self) -> Batches:
         """The rows in blocks of consecutive starts, for batch means."""
-        return Batches(self.timeline, self.count)
+        return Batches(self.start_order, self.count)
 
     @cached_property
     def life_table(self) -> LifeTable:
@@ -252,11 +250,12 @@ class Sample:
         weights = [stratum.sample.redistributed_weight for stratum in self.strata]
         return self.join_strata(weights) / self.total_weight
 
-    @cached_property
-    def share_resolved(self) -> float:
-        """The sum of `mass`: the share of all runs that the ended ones stand for."""
-        weights = [stratum.sample.redistributed_weight.sum() for stratum in self.strata]
-        return float(sum(weights) / self.total_weight)
+    @property
+    def is_mostly_unresolved(self) -> bool:
+        """Whether the ended runs stand for less than half of all runs."""
+        if self.weight[self.censored].sum() < self.total_weight / 2:
+            return False  # they stand at least for themselves, so `mass` is not needed
+        return bool(self.mass.sum() < 0.5)
 
     def join_strata(self, values: list[np.ndarray]) -> np.ndarray:
         """One value a row, from an array for each of `strata`."""
@@ -291,7 +290,7 @@ class Sample:
             success=self.success[rows],
             count=take(self.count, rows),
             weight=take(self.weight, rows),
-            start=_NO_STARTS[: len(rows)],
+            start=constant(np.nan, len(rows)),
             groupings=tuple(codes[rows] for codes in groupings),
             heaviest_weight=self.heaviest_weight,
         )

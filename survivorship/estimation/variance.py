@@ -99,11 +99,14 @@ def _worth_of_ended_runs(sample: Sample) -> float:
     With 50 ended runs and 50 that have just begun, each ended one has the mass 1/50, so they are
     worth 50. If the other 50 have hung, each has the mass 1/100, and all 100 runs count.
     """
+    # Going stratum by stratum saves joining them, which takes 6 ms for a million runs.
+    resolved = 0.0
     squares = 0.0
     for _, stratum in sample.strata:
         mass = stratum.redistributed_weight / sample.total_weight
+        resolved += float(mass.sum())
         squares += sum_of_squares(mass, stratum.count)
-    return sample.share_resolved / squares if squares else 0.0
+    return resolved / squares if squares else 0.0
 
 
 def _size_without_variation(sample: Sample, share: float) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from survivorship.estimation.arrays import LONG, constant, sum_by_few_codes
-from survivorship.estimation.dependence import BATCHES, NO_BLOCK, Timeline
+from survivorship.estimation.dependence import BATCHES, NO_BLOCK, StartOrder
 
 ROWS = 2 * LONG
 
@@ -20,7 +20,7 @@ def starts(kind):
 
 @pytest.mark.parametrize("kind", ["shuffled", "sorted", "shuffled with gaps", "sorted with gaps"])
 @pytest.mark.parametrize("largest_count", [1, 5])
-def test_a_timeline_goes_by_the_runs_in_order_of_start(kind, largest_count):
+def test_a_start_order_goes_by_the_runs_in_order_of_start(kind, largest_count):
     start = starts(kind)
     count = np.random.default_rng(1).integers(1, largest_count + 1, ROWS)
     is_known = ~np.isnan(start)
@@ -28,10 +28,10 @@ def test_a_timeline_goes_by_the_runs_in_order_of_start(kind, largest_count):
     edges = np.quantile(each_run, np.arange(1, BATCHES) / BATCHES, method="inverted_cdf")
     blocks = np.where(is_known, np.searchsorted(edges, start), NO_BLOCK)
 
-    timeline = Timeline(start, count)
-    assert timeline.runs == len(each_run)
-    assert np.array_equal(timeline.blocks(BATCHES), blocks)
-    assert np.array_equal(timeline.latest(300), np.flatnonzero(start >= each_run[-300]))
+    start_order = StartOrder(start, count)
+    assert start_order.runs == len(each_run)
+    assert np.array_equal(start_order.blocks(BATCHES), blocks)
+    assert np.array_equal(start_order.latest(300), np.flatnonzero(start >= each_run[-300]))
 
 
 def test_a_constant_is_summed_as_any_other_values_are():
