@@ -120,6 +120,8 @@ def choose(
     is_outside = (ended.last > literal(_micros(as_of))) | (ended.began < literal(_micros(since)))
     in_window = ended.filter(~is_outside.fill_null(False))
     recent_start = _smallest(_top(in_window, in_window.began, LATEST_RUNS + 1))
+    # Only these can have the latest events. Ranking no others takes a third of the time.
+    lately = ended.filter((ended.last >= literal(recent_start)).fill_null(True))
     longest = _top(in_window, in_window.length, EXTREME_RUNS + 1)
     earliest_ends = _earliest_ends(ended)
     starts = _starts(in_window, recent_start)
@@ -133,7 +135,7 @@ def choose(
         origin=origin,
         edges=np.unique(edges[~np.isnan(edges)]),
         recent_start=recent_start,
-        recent_event=_smallest(_top(ended, ended.last, LATEST_RUNS + 1)),
+        recent_event=_smallest(_top(lately, lately.last, LATEST_RUNS + 1)),
         earliest_ends=earliest_ends,
         long=_smallest(longest),
         as_of=_micros(as_of),
