@@ -82,14 +82,12 @@ class Exercise:
         if meant is None:
             return f"Not yet. Give {wanted}."
 
-        replies = {self.answer: f"Right. {self.why}"}
-        replies |= {mistake: f"Not yet. {hint}" for mistake, hint in self.mistakes.items()}
+        replies = [(self.answer, f"Right. {self.why}")]
+        replies += [(mistake, f"Not yet. {hint}") for mistake, hint in self.mistakes.items()]
         # A mistake of exactly 0.5 gets its hint, even though 0.48 would round to it.
-        matches = [known for known in replies if self._is_close(meant, known)]
-        matches += [known for known in replies if _is_rounded_from(meant, known)]
-        if not matches:
-            return f"Not yet. {self.nudge}"
-        return replies[matches[0]]
+        fitting = [reply for known, reply in replies if self._is_close(meant, known)]
+        fitting += [reply for known, reply in replies if _is_rounded_from(meant, known)]
+        return next(iter(fitting), f"Not yet. {self.nudge}")
 
     @staticmethod
     def _number_meant(given: object, answer: float) -> Number | None:
