@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -144,11 +145,25 @@ def parse(
     layout: Layout, table: pd.DataFrame, clock: Clock, settings: Settings, tally: Tally
 ) -> pd.DataFrame:
     """`table`, which has the statuses, with every other column in its own type."""
-    columns: dict[str, Any] = {
-        **table,
-        "run_id": pd.arrays.ArrowStringArray(pa.nulls(len(table), pa.large_string())),
-        **_times(layout, clock, tally),
-    }
+    written_times = time_columns(layout)
+    of_others = Tally()  # so that the notes keep their order
+    with ThreadPoolExecutor() as pool:  # side by side, these save 0.02 s on a million runs
+        others = pool.submit(_other_columns, layout, of_others)
+        times = _times(layout, written_times, clock, tally)
+    no_ids = pd.arrays.ArrowStringArray(pa.nulls(len(table), pa.large_string()))
+    columns = {**table, "run_id": no_ids, **times, **others.result()}
+    tally.notes += of_others.notes
+
+    table = pd.DataFrame(columns, copy=False)
+    read_lengths(layout, table, settings, tally)
+    _check_amounts(layout, table, tally)
+    _identify(layout, table)
+    return table
+
+
+def _other_columns(layout: Layout, tally: Tally) -> dict[str, Any]:
+    """The column of every role but the status, the times and the lengths."""
+    columns = {}
     done = ("status", "duration", "timeout", *TIME_ROLES)
     for role in [role for role in layout.chosen if role not in done]:
         try:
@@ -158,15 +173,12 @@ def parse(
                 f"{error} Or ignore the column with columns={{{quoted(role)}: None}}.",
                 {"columns": {role: ""}},
             ) from None
-    table = pd.DataFrame(columns, copy=False)
-    read_lengths(layout, table, settings, tally)
-    _check_amounts(layout, table, tally)
-    _identify(layout, table)
-    return table
+    return columns
 
 
-def _times(layout: Layout, clock: Clock, tally: Tally) -> dict[str, pd.Series]:
-    columns = time_columns(layout)
+def _times(
+    layout: Layout, columns: dict[str, Column], clock: Clock, tally: Tally
+) -> dict[str, pd.Series]:
     names = {role: layout.chosen.get(role, Choice(role, "")).source for role in columns}
     by_name = {names[role]: column for role, column in columns.items()}
     parsed = clock.read(layout.sheet, by_name, layout.system.utc)

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import mmap
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import islice
+from itertools import accumulate, islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -54,7 +54,7 @@ class Body:
         self.is_spaced = self.is_quoted and f"{separator} ".encode() in data[: start + 2**16]
         if self.is_quoted and separator in _MAY_BE_BARE:
             self.is_quoted = self._is_well_quoted(self._text(self.whole))
-        self.pieces = list(self._cut()) or [self.whole]
+        self.pieces = self._cut() or [self.whole]
         #: The first row of each piece, once they have been parsed.
         self.first_rows = np.zeros(1, int)
 
@@ -88,18 +88,32 @@ class Body:
         piece = self.first_rows.searchsorted(row, side="right") - 1
         return self._place_in(self.pieces[piece], row - self.first_rows[piece])
 
-    def _cut(self) -> Iterator[slice]:
-        """Pieces that end with a line. An odd number of quotes leaves a value open."""
-        start = self.whole.start
-        while start < len(self.data):
-            end = self._line_end(start + PIECE_BYTES)
-            quotes = self.is_quoted and _count('"', memoryview(self.data)[start:end])
-            while quotes % 2 and end < len(self.data):
-                line = self.data[end : self._line_end(end)]
-                quotes += line.count(b'"')
-                end += len(line)
-            yield slice(start, end)
-            start = end
+    def _cut(self) -> list[slice]:
+        """Pieces that each end with a row, soon after a multiple of `PIECE_BYTES`."""
+        marks = range(self.whole.start + PIECE_BYTES, len(self.data), PIECE_BYTES)
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            quotes = accumulate(pool.map(self._quotes_before, marks))
+        ends = [end for end, is_open in map(self._row_end, marks, quotes) if not is_open]
+        edges = sorted({self.whole.start, *ends, len(self.data)})
+        return [slice(start, end) for start, end in pairwise(edges)]
+
+    def _quotes_before(self, mark: int) -> int:
+        """The number of quotes since the mark before this one."""
+        return self.is_quoted and _count('"', memoryview(self.data)[mark - PIECE_BYTES : mark])
+
+    def _row_end(self, mark: int, quotes: int) -> tuple[int, bool]:
+        """The first end of a row after a mark, and whether the next mark came with a value open.
+
+        `quotes` is the number before the mark. An odd number leaves a value open.
+        """
+        end = mark
+        is_open = True
+        while is_open and end < min(mark + PIECE_BYTES, len(self.data)):
+            line = self.data[end : self._line_end(end)]
+            end += len(line)
+            quotes += self.is_quoted and line.count(b'"')
+            is_open = quotes % 2 == 1
+        return end, is_open
 
     def _line_end(self, position: int) -> int:
         return self.data.find(b"\n", position) + 1 or len(self.data)
