@@ -65,7 +65,7 @@ def earlier_and_recent(sample: Sample, sizes: list[int]) -> list[dict[Hashable, 
     return splits
 
 
-def latest(sample: Sample, rows: np.ndarray, runs: int = PLENTY) -> np.ndarray:
+def latest(sample: Sample, rows: np.ndarray, runs: int) -> np.ndarray:
     """Those of `rows` that hold the latest `runs` runs, and any that started with them."""
     return rows[_start_order_of(sample, rows).latest(runs)]
 

@@ -200,15 +200,18 @@ def recent_against_earlier(
     splits = [Groups(whole, rows) for rows in recency.earlier_and_recent(whole.sample, sizes)]
     baselines: dict[Hashable, Hashable] = {"recent": "earlier"}
     constant = _held_constant(whole, BY_START)
+    notes = []
+    if whole.sample.start_order.runs > recency.RECENT_HISTORY:
+        notes.append(f"Only the latest {recency.RECENT_HISTORY:,} starts are compared.")
     checks = []
     for groups in splits:
         contrasts = _contrasts(whole, groups, baselines, constant, alpha / len(splits), margin)
         if contrasts["recent"].verdict in ("worse", "better"):
-            return _result(whole, BY_START, groups, baselines, contrasts, "recent", margin, [])
+            return _result(whole, BY_START, groups, baselines, contrasts, "recent", margin, notes)
         checks.append(contrasts)
     if not checks:
         return None
-    return _result(whole, BY_START, splits[0], baselines, checks[0], "recent", margin, [])
+    return _result(whole, BY_START, splits[0], baselines, checks[0], "recent", margin, notes)
 
 
 def newest_version(whole: Cohort) -> Comparison | None:
@@ -230,11 +233,17 @@ def newest_version(whole: Cohort) -> Comparison | None:
     baselines = {label: baselines[label] for label in checked if label in baselines}
 
     needed = {*baselines, *baselines.values()}
-    groups = Groups(whole, {label: recency.latest(whole.sample, groups[label]) for label in needed})
+    notes = []
+    if any(whole.sample.count[groups[label]].sum() > recency.PLENTY for label in needed):
+        notes.append(f"Only the latest {recency.PLENTY:,} runs of each version are compared.")
+    latest = {
+        label: recency.latest(whole.sample, groups[label], recency.PLENTY) for label in needed
+    }
+    groups = Groups(whole, latest)
     constant = _held_constant(whole, "version")
     contrasts = _contrasts(whole, groups, baselines, constant, VERSION_ALPHA, MARGIN)
     label = comparison.newest_that_says_something(contrasts)
-    return _result(whole, "version", groups, baselines, contrasts, label, MARGIN, [])
+    return _result(whole, "version", groups, baselines, contrasts, label, MARGIN, notes)
 
 
 def _groups(whole: Cohort, by: By) -> Groups:

@@ -9,6 +9,7 @@ from support.exports import NOON, runs_of
 from support.scenarios import DEPENDENT, MIX, deploy, placebo
 
 import survivorship as sv
+from survivorship.estimation import recency
 from survivorship.teaching.fleet import Workload, simulate
 
 
@@ -265,3 +266,13 @@ def test_a_young_groups_last_run_does_not_speak_for_all_its_open_ones():
         return sv.compare(runs, by="version").to_frame().rate[0]
 
     assert rate_if_the_last_run("ok") - rate_if_the_last_run("failed") < 0.02
+
+
+def test_a_check_of_only_the_latest_runs_says_so(monkeypatch):
+    fleet = sv.read_runs(sv.example("fleet"))
+    assert "Only the latest" not in " ".join(sv.compare(fleet).notes)
+    monkeypatch.setattr(recency, "RECENT_HISTORY", 2000)
+    monkeypatch.setattr(recency, "PLENTY", 1000)
+    assert "Only the latest 2,000 starts are compared." in sv.compare(fleet).notes
+    notes = sv.report(fleet, brief=True).answers["newest_version"].notes
+    assert "Only the latest 1,000 runs of each version are compared." in notes
