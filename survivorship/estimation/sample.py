@@ -14,7 +14,7 @@ from .arrays import constant, largest, take
 from .dependence import Batches, StartOrder
 from .grouping import in_order_of_code
 from .life_table import CENSORED, TIMED_OUT, LifeTable
-from .tail import WELL_SEEN, Tail, read_tail, where_the_tail_begins
+from .tail import HALF, WELL_SEEN, Tail, read_tail, where_the_tail_begins
 
 #: A group of this many runs can stand on its own life table.
 LARGE_GROUP = 30
@@ -255,7 +255,7 @@ class Sample:
         """Whether the ended runs stand for less than half of all runs."""
         if self.weight[self.censored].sum() < self.total_weight / 2:
             return False  # they stand at least for themselves, so `mass` is not needed
-        return bool(self.mass.sum() < 0.5)
+        return bool(1 - self.mass.sum() > HALF)
 
     def join_strata(self, values: list[np.ndarray]) -> np.ndarray:
         """One value a row, from an array for each of `strata`."""

@@ -25,6 +25,8 @@ OPEN_STRAY = 1.5
 #: An ending is evidence. To be a stray it must be this many times older, and stand for many runs.
 ENDED_STRAY = 6
 MANY_RUNS = 30
+#: A share above this is most of the runs. Rounding may put exactly half a shade above 0.5.
+HALF = 0.5 + 1e-9
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,7 @@ def read_tail(
     success_share = min(succeeded_last / ended_last, 1.0) if ended_last > 0 else 0.0
 
     no_success_yet = succeeded == 0 and unresolved > 0 and age < timeout
-    may_be_slow = unresolved > 0.5 or no_success_yet
+    may_be_slow = unresolved > HALF or no_success_yet
     if may_be_slow:
         most = unresolved
     if no_success_yet:

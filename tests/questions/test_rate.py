@@ -115,3 +115,10 @@ def test_quick_failures_do_not_prove_that_the_rest_have_hung():
     rate = sv.success_rate(runs_of(*[("failed", 9, 0.2)] * 600, *[("running", 9, None)] * 400))
     assert (rate.too_early, rate.stuck) == (True, 0)
     assert rate.low < 0.01 and rate.high > 0.4
+
+
+def test_rounding_does_not_decide_whether_exactly_half_hung_is_too_early():
+    for pairs in range(3, 20):
+        ended = [("ok", 6000 + n, 1 + n / 60) for n in range(pairs)]
+        hung = [("running", 6000 + n, None) for n in range(pairs)]
+        assert not sv.success_rate(runs_of(*ended, *hung)).too_early, pairs
