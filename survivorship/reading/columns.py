@@ -72,7 +72,8 @@ def read_statuses(layout: Layout, settings: Settings, tally: Tally) -> pd.DataFr
 
     odd = [word for word in status.categories if word == name or not vocabulary.meaning(word)]
     rare = [word for word in odd[:_MOST_DECORATION] if (status == word).sum() <= _MOST_DECORATION]
-    suspects = status.isna() | status.isin(rare)
+    # A blank has the code -1, and so takes the last of these.
+    suspects = np.append(status.categories.isin(rare), True).take(status.codes)
     if suspects.any():
         layout.sheet = without_decoration(layout.sheet, suspects, tally)
         status = verdicts.as_words(layout.sheet, name, vocabulary)

@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -29,6 +30,11 @@ _AM_OR_PM = re.compile(rb"[7\W][ap]\.?m\b", re.IGNORECASE)
 
 def in_one_piece(column: Column) -> pa.Array:
     return pa.table({"only": column})["only"].combine_chunks()
+
+
+def in_pieces(column: Column | pd.Series) -> list[pa.Array]:
+    """A column in pieces that each fit the processor's cache."""
+    return [batch["only"] for batch in pa.table({"only": column}).to_batches(2**15)]
 
 
 def encoded(column: Column) -> tuple[np.ndarray, pa.Array]:

@@ -103,7 +103,8 @@ def events_of(table: pd.DataFrame, tally: Tally) -> Events:
     happened = np.fmax(times("created_at"), end, out=end)
 
     is_waiting = (table["meaning"] == "queued").to_numpy()
-    others = newest(np.array([newest(happened), newest(stated), newest(start[~is_waiting])]))
+    latest_stated = newest(micros(table.get("as_of", _NO_TIME)))
+    others = newest(np.array([newest(happened), latest_stated, newest(start[~is_waiting])]))
     plans = np.flatnonzero(is_waiting & (start > others + PLANNED))
     table.loc[table.index[plans], "started_at"] = pd.NaT
     tally.note(len(plans), "{} waiting runs start after everything else, so they count as queued.")
@@ -215,9 +216,9 @@ def _snapshots_among(
 
 def _time_taken(rows: Events) -> float:
     """What a file says its time is, or else its latest time. A few stray rows move neither."""
-    stated = newest(rows.stated)
-    if np.isnan(stated):
+    if np.isnan(rows.stated).all():
         return _latest_trusted(rows)
+    stated = newest(rows.stated)
     is_stray = rows.latest > stated + _MINUTE
     if is_stray.sum() > max(3, _STRAY_SHARE * len(rows.latest)):
         return newest(rows.latest)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from .forms import in_pieces
 from .statuses import is_over
 from .tally import Tally
 from .times import micros
@@ -131,9 +132,9 @@ def repeated_ids(ids: pd.Series) -> np.ndarray:
     Sorting a number made from each id's first and last bytes clears a million distinct ids in
     a quarter of the time that hashing their text takes.
     """
-    pieces = pa.table({"id": ids}).drop_null().to_batches(2**15)  # each fits the processor's cache
-    marks = [_mark(piece["id"].cast(pa.large_string())) for piece in pieces]
-    ordered = np.sort(np.concatenate([np.empty(0, np.uint64), *marks]))
+    marks = [_mark(piece.drop_null().cast(pa.large_string())) for piece in in_pieces(ids)]
+    ordered = np.concatenate([np.empty(0, np.uint64), *marks])
+    ordered.sort()
     if (ordered[1:] != ordered[:-1]).all():
         return np.empty(0, int)
     return np.flatnonzero(ids.duplicated(keep=False) & ids.notna())

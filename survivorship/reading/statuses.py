@@ -95,7 +95,9 @@ class Vocabulary:
         of_words = pd.Categorical(
             [*map(self.meaning, status.categories), self.meaning("")], MEANINGS
         )
-        return pd.Categorical.from_codes(of_words.codes[status.codes], MEANINGS, validate=False)
+        return pd.Categorical.from_codes(
+            of_words.codes.take(status.codes), MEANINGS, validate=False
+        )
 
 
 USUAL = Vocabulary.of({}, {})

@@ -91,6 +91,6 @@ def against_all(folder, repeats):
 
 if __name__ == "__main__":
     scratch = Path(sys.argv[1])
-    turns = int(sys.argv[2]) if len(sys.argv) > 2 else 5
+    turns = int(sys.argv[2]) if len(sys.argv) > 2 else 9
     against_statsmodels(scratch, turns)
     against_all(scratch, turns)
