@@ -23,7 +23,7 @@ from ..sheet import Column
 from .limits import forget
 
 #: Arrow takes about a millisecond to start on a piece, so much smaller ones are slower.
-PIECE_BYTES = 2**22
+PIECE_BYTES = 2**23
 #: Files with these separators are often written with no quoting at all.
 _MAY_BE_BARE = "\t|"
 #: Marks a separator that is part of a value, in a file with no quoting.
