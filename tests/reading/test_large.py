@@ -106,9 +106,9 @@ def test_a_stray_quote_is_refused_in_any_piece(row, tmp_path, monkeypatch):
         sv.read_runs(written(tmp_path, "id,status,note\n" + "".join(lines)))
 
 
-@pytest.mark.parametrize("odd", [",,,", "late,running", "Total,,,"])
-def test_an_odd_row_costs_no_second_parse(odd, tmp_path, monkeypatch):
-    monkeypatch.setattr(body, "PIECE_BYTES", 500)
+@pytest.fixture
+def sizes(monkeypatch):
+    """The length of each text that Arrow is given to parse."""
     sizes = []
     by_arrow = body.Body._by_arrow
 
@@ -117,6 +117,19 @@ def test_an_odd_row_costs_no_second_parse(odd, tmp_path, monkeypatch):
         return by_arrow(self, names, text, *more)
 
     monkeypatch.setattr(body.Body, "_by_arrow", counted)
+    return sizes
+
+
+def test_values_over_several_lines_cost_no_second_parse(sizes, tmp_path, monkeypatch):
+    monkeypatch.setattr(body, "PIECE_BYTES", 2000)
+    text = "id,status,log\n" + "".join(f'r{n},ok,"a\nb\nc\nd\ne\nf\ng"\n' for n in range(500))
+    assert len(sv.read_runs(written(tmp_path, text), keep=["log"])) == 500
+    assert sum(sizes) < 1.1 * len(text)
+
+
+@pytest.mark.parametrize("odd", [",,,", "late,running", "Total,,,"])
+def test_an_odd_row_costs_no_second_parse(odd, sizes, tmp_path, monkeypatch):
+    monkeypatch.setattr(body, "PIECE_BYTES", 500)
     lines = EXPORT.assign(error="", prompt="unused").to_csv(index=False).splitlines()
     text = "\n".join([*lines[:100], odd, *lines[100:], ""])
     sv.read_runs(written(tmp_path, text))

@@ -10,8 +10,9 @@ import mmap
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
-from itertools import accumulate, islice, pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -54,17 +55,14 @@ class Body:
         self.is_spaced = self.is_quoted and f"{separator} ".encode() in data[: start + 2**16]
         if self.is_quoted and separator in _MAY_BE_BARE:
             self.is_quoted = self._is_well_quoted(self._text(self.whole))
-        self.pieces = self._cut() or [self.whole]
+        # Counting quotes takes 0.02 s for a million rows, so it waits for a sign that it is needed.
+        self.pieces = self._cut(by_quotes=self.is_quoted and self._has_open_line())
         #: The first row of each piece, once they have been parsed.
         self.first_rows = np.zeros(1, int)
 
     def columns(self, names: list[str]) -> list[Column]:
         """Some columns, as text."""
-        try:
-            tables = self._parse_all(names)
-        except _OpenQuoteError:  # a quote inside a value, as in 5", may have misplaced a cut
-            self.pieces = [self.whole]
-            tables = self._parse_all(names)
+        tables = self._parse_all(names)
         self.first_rows = np.cumsum([0, *map(len, tables[:-1])])
         table = pa.concat_tables(tables)
 
@@ -88,32 +86,24 @@ class Body:
         piece = self.first_rows.searchsorted(row, side="right") - 1
         return self._place_in(self.pieces[piece], row - self.first_rows[piece])
 
-    def _cut(self) -> list[slice]:
-        """Pieces that each end with a row, soon after a multiple of `PIECE_BYTES`."""
-        marks = range(self.whole.start + PIECE_BYTES, len(self.data), PIECE_BYTES)
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            quotes = accumulate(pool.map(self._quotes_before, marks))
-        ends = [end for end, is_open in map(self._row_end, marks, quotes) if not is_open]
-        edges = sorted({self.whole.start, *ends, len(self.data)})
-        return [slice(start, end) for start, end in pairwise(edges)]
+    def _has_open_line(self) -> bool:
+        """Whether one of the first lines leaves a quote open."""
+        top = self.data[self.whole.start : self.whole.start + PIECE_BYTES // 32]
+        return any(line.count(b'"') % 2 for line in top.split(b"\n")[:-1])
 
-    def _quotes_before(self, mark: int) -> int:
-        """The number of quotes since the mark before this one."""
-        return self.is_quoted and _count('"', memoryview(self.data)[mark - PIECE_BYTES : mark])
-
-    def _row_end(self, mark: int, quotes: int) -> tuple[int, bool]:
-        """The first end of a row after a mark, and whether the next mark came with a value open.
-
-        `quotes` is the number before the mark. An odd number leaves a value open.
-        """
-        end = mark
-        is_open = True
-        while is_open and end < min(mark + PIECE_BYTES, len(self.data)):
-            line = self.data[end : self._line_end(end)]
-            end += len(line)
-            quotes += self.is_quoted and line.count(b'"')
-            is_open = quotes % 2 == 1
-        return end, is_open
+    def _cut(self, by_quotes: bool) -> list[slice]:
+        """Pieces that end with a line. With `by_quotes`, they hold an even number of quotes."""
+        edges = [self.whole.start]
+        while edges[-1] < len(self.data):
+            start = edges[-1]
+            end = self._line_end(start + PIECE_BYTES)
+            quotes = by_quotes and _count('"', memoryview(self.data)[start:end])
+            while quotes % 2 and end < len(self.data):
+                line = self.data[end : self._line_end(end)]
+                quotes += line.count(b'"')
+                end += len(line)
+            edges.append(end)
+        return [slice(start, end) for start, end in pairwise(edges)] or [self.whole]
 
     def _line_end(self, position: int) -> int:
         return self.data.find(b"\n", position) + 1 or len(self.data)
@@ -128,6 +118,16 @@ class Body:
         return pa.py_buffer(self.data)[piece]
 
     def _parse_all(self, names: list[str]) -> list[pa.Table]:
+        """A table for each piece. A cut inside a value leaves a quote open, and is made again."""
+        with suppress(_OpenQuoteError):
+            return self._parse_pieces(names)
+        self.pieces = self._cut(by_quotes=True)
+        with suppress(_OpenQuoteError):
+            return self._parse_pieces(names)
+        self.pieces = [self.whole]  # a quote inside a value, as in 5", misleads the count
+        return self._parse_pieces(names)
+
+    def _parse_pieces(self, names: list[str]) -> list[pa.Table]:
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             return list(pool.map(partial(self._parse, names), self.pieces))
 
