@@ -63,7 +63,7 @@ class Runs:
     notes: list[str] = field(default_factory=list)
     schema: pd.DataFrame = field(default_factory=pd.DataFrame)
     #: Seconds by which an inferred `as_of` may be too early, because a few later rows were
-    #: distrusted, and the note that says so if there were any.
+    #: distrusted, and the note that says so.
     as_of_doubt: float = 0.0
     as_of_note: str | None = None
     #: True when a database counted most ended runs, so that a row may stand for many.

@@ -87,7 +87,9 @@ def _check_not_empty(table: pd.DataFrame, tally: Tally, origin: str) -> None:
         raise InputError(" ".join(sentences))
 
 
-def _note_strays(table: pd.DataFrame, sightings: Sightings, tally: Tally) -> str:
+def _note_strays(table: pd.DataFrame, sightings: Sightings, tally: Tally) -> str | None:
+    if not sightings.doubt:
+        return None
     example = table["run_id"].iloc[sightings.strays].dropna()
     such_as = "".join(f", such as run {mention(name)}," for name in example[:1])
     note = (
@@ -95,7 +97,7 @@ def _note_strays(table: pd.DataFrame, sightings: Sightings, tally: Tally) -> str
         f"{sightings.doubt / 60e6:,.0f} minutes after all the rest. They may be in the wrong zone, "
         "so they do not set as_of, and the interval covers both readings. Give as_of= to settle it."
     )
-    tally.note(sightings.doubt, note)
+    tally.notes.append(note)
     return note
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from . import values
-from .names import is_one_of
+from .names import is_one_of, plain
 from .sheet import Sheet
 
 FIELDS = {
@@ -47,9 +47,11 @@ def token_counts(sheet: Sheet) -> pd.DataFrame:
     are not output, and only a total beyond that shows hidden reasoning.
     """
     usage = pd.DataFrame(index=range(len(sheet)))
-    for name in sheet.find_all(r"usageDetails.\w+"):
-        cells = values.text(sheet.column(name)).to_pandas()
-        usage[name.partition(".")[2]] = pd.to_numeric(cells, errors="coerce").astype(float)
+    for name in sheet.names:
+        holder, _, key = name.partition(".")
+        if plain(holder) == "usagedetails" and key:
+            cells = values.text(sheet.column(name)).to_pandas()
+            usage[key] = pd.to_numeric(cells, errors="coerce").astype(float)
 
     def keys(field: str) -> list[str]:
         return [key for key in usage if is_one_of(key, field)]

@@ -10,7 +10,7 @@ from . import values
 from .layout import GUESSED, NAMED, OUR_NAME, TIME_ROLES, Layout
 from .names import leaf, listed, mention, plain
 from .settings import Settings
-from .tally import Tally, amounts
+from .tally import Tally
 from .times import micros
 from .units import SECONDS, UNITS, unit_by_agreement, unit_in_name
 
@@ -19,28 +19,24 @@ _MICROS_IN_A_DAY = 86_400e6
 
 def read_lengths(layout: Layout, table: pd.DataFrame, settings: Settings, tally: Tally) -> None:
     """Add both columns to a sheet's parsed rows, in seconds, where the sheet has them."""
+    if not {"duration", "timeout"} & set(layout.chosen):
+        return
+    start = micros(table["started_at"])
+    end = micros(table["ended_at"])
+    between = (end - start) / 1e6
+    if _are_dates_only(start, end):
+        between[:] = np.nan
+
     if "duration" in layout.chosen:
-        between = _between_the_times(table)
         seconds = _in_seconds(layout, "duration", between, settings, tally)
         # Timestamps need no unit, so they win over a column that was only guessed.
         yields = (between >= 0) & (layout.chosen["duration"].why in (GUESSED, OUR_NAME))
         table["duration"] = np.where(yields, np.nan, seconds)
-
+        between = np.where(np.isnan(between), seconds, between)
     if "timeout" in layout.chosen:
-        between = _between_the_times(table)
-        length = np.where(np.isnan(between), amounts(table, "duration"), between)
-        until_cut = np.where(table["meaning"] == "timed_out", length, np.nan)
+        until_cut = np.where(table["meaning"] == "timed_out", between, np.nan)
         seconds = _in_seconds(layout, "timeout", until_cut, settings, tally)
         table["timeout"] = np.where(seconds > 0, seconds, np.nan)  # zero means no limit
-
-
-def _between_the_times(table: pd.DataFrame) -> np.ndarray:
-    """The seconds from each start to its end, or NaN where the times cannot show that."""
-    start = micros(table["started_at"])
-    end = micros(table["ended_at"])
-    if _are_dates_only(start, end):
-        return np.full(len(table), np.nan)
-    return (end - start) / 1e6
 
 
 def _are_dates_only(start: np.ndarray, end: np.ndarray) -> bool:

@@ -42,7 +42,7 @@ def without_repeats(table: pd.DataFrame, positions: np.ndarray, tally: Tally) ->
     run = _which_run(rows, namesakes, ids)
 
     tally.note(
-        "_is_parent_id" not in rows and _sharing(run, namesakes),
+        0 if "_is_parent_id" in rows else _sharing(run, namesakes),
         "{} rows share their id with a row that contradicts them, so they count as distinct runs. "
         "If another column identifies a run, name it with columns={'run_id': ...}.",
     )

@@ -75,4 +75,4 @@ class System:
     def _has(self, sheet: Sheet, name: str) -> bool:
         found = sheet.find_all(name)
         is_exact = name.lower() in [leaf(each).lower().strip("@") for each in found]
-        return bool(found) and (is_exact or not self.exact_signs)
+        return is_exact if self.exact_signs else bool(found)

@@ -145,6 +145,8 @@ def decided(
     only_over = _only_over(status, vocabulary)
     is_undecided = only_over.copy()
     can_change = only_over | (meaning.isna() & (not is_named))
+    if not can_change.any():
+        return status, []
 
     words = np.asarray(status, object).copy()
     is_claim = np.asarray(meaning == "succeeded")

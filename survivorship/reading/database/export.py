@@ -109,7 +109,6 @@ def _under_its_own_names(returned: pa.Table, description: Description) -> pa.Tab
         columns[name] = pa.array(from_micros(time)).cast(pa.timestamp("us", zone))
     for role, name in description.layout.sources(MEAN_AMOUNTS).items():
         columns[name] = returned[role]
-    # Only the id that repeats are found by has come back.
     # Of a run's id and its job's, only the first has come back.
     ids = list(description.layout.sources(IDS).values())
     columns |= dict.fromkeys(ids, pa.nulls(len(returned), pa.string()))

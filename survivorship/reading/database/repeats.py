@@ -61,9 +61,7 @@ def merge_repeats(rows: Table, description: Description) -> Merged:
     is_parent_id = description.id_role == "job_id" or 2 * several_runs > ids
     is_one_run = summary.agrees
     is_in_doubt = ibis.literal(True)
-    blanked = _NO_OTHER_CELLS
     if is_parent_id:
-        blanked = {}
         is_one_run &= summary.is_same_in_all_else
         is_in_doubt = ~summary.are_distinct
 
@@ -76,7 +74,9 @@ def merge_repeats(rows: Table, description: Description) -> Merged:
     merged = summary.filter(is_one_run).select(
         *rows.columns, "records", is_contested=alone["is_contested"]
     )
-    together = others.union(merged.cast(others.schema())).mutate(**blanked)
+    together = others.union(merged.cast(others.schema()))
+    if not is_parent_id:
+        together = together.mutate(**_NO_OTHER_CELLS)
     return Merged(together, ids, is_parent_id, repeated_ids > _FEW_REPEATS * ids)
 
 
